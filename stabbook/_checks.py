@@ -105,7 +105,7 @@ def as_written(values: NDArray[np.floating]) -> Floats:
     Otherwise a value would fall on the wrong side of the round threshold that it seems to equal.
     """
     wide = values.astype(np.float64, order="C")
-    if values.dtype.itemsize >= 8:
+    if values.dtype.kind != "f" or values.dtype.itemsize >= 8:
         return wide
     flat = wide.reshape(-1)
     left = np.flatnonzero(np.isfinite(flat) & (flat != 0))
@@ -124,7 +124,7 @@ def as_written(values: NDArray[np.floating]) -> Floats:
 
 
 def as_table(X: TableLike, estimator: BaseEstimator | None = None) -> Any:
-    """Give a data frame as pandas', and anything else as a two-dimensional array of floats."""
+    """Give a data frame as pandas', and anything else as a matrix of floats or booleans."""
     X = as_pandas(X)
     if isinstance(X, pd.DataFrame):
         if X.empty:
@@ -137,13 +137,12 @@ def as_table(X: TableLike, estimator: BaseEstimator | None = None) -> Any:
     if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size:
         return X
     try:
-        floats = [np.float64, np.float32, np.float16]
-        X = check_array(X, dtype=floats, ensure_all_finite=False, estimator=estimator)
+        kept = [np.float64, np.float32, np.float16, np.bool_]
+        return check_array(X, dtype=kept, ensure_all_finite=False, estimator=estimator)
     except ValueError as error:
         if "could not convert string" not in str(error):
             raise
         raise ValueError(f"X holds text ({error}). Pass categories in a DataFrame.") from error
-    return X if X.dtype == np.float64 else as_written(X)
 
 
 def names_of(X: TableLike) -> list[str]:

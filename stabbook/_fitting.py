@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from tqdm import tqdm
 
 from ._checks import (
@@ -32,7 +32,12 @@ from ._checks import (
     fit_warnings,
     take,
 )
-from ._inner_folds import stops_early, with_whole_groups
+from ._inner_folds import (
+    check_stops_at_most_in,
+    fit_holding_out_groups,
+    stops_early,
+    with_whole_groups,
+)
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -94,10 +99,12 @@ class Renumbered(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: BaseEstimator) -> None:
         self.estimator = estimator
 
-    def fit(self, X: TableLike, y: Labels, **options: Floats) -> Self:
+    def fit(
+        self, X: TableLike, y: Labels, weights: Floats | None = None, groups: Rows | None = None
+    ) -> Self:
         """Fit a copy of the estimator to the labels' ranks."""
         self.classes_, ranks = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, ranks, **options)
+        self.estimator_ = _fit(clone(self.estimator), X, ranks, weights, groups)
         return self
 
     def predict(self, X: TableLike) -> Labels:
@@ -136,6 +143,27 @@ def _check_no_column_was_lost(model: BaseEstimator, X: TableLike) -> None:
         )
 
 
+def _fit(
+    model: BaseEstimator, X: TableLike, y: Labels, weights: Floats | None, groups: Rows | None
+) -> BaseEstimator:
+    """Fit a model in place. A booster that stops early holds out whole groups."""
+    before, last, prefix = unwrap(model)
+    if groups is not None:
+        plain_steps = all(type(steps) is Pipeline for steps in before)
+        steerable = plain_steps and has_fit_parameter(last, "X_val")
+        check_stops_at_most_in(last if steerable else None, model, len(y))
+        if stops_early(last, len(y)):
+            for steps in before:  # With no memory, a slice fits the model's own steps.
+                X = steps.set_params(memory=None).fit_transform(X, y)
+            fit_holding_out_groups(last, X, y, weights, groups)
+            return model
+    if weights is None:
+        return model.fit(X, y)
+    if sklearn.get_config()["enable_metadata_routing"]:
+        prefix = ""
+    return model.fit(X, y, **{prefix + "sample_weight": weights})
+
+
 def fit_copy(
     estimator: BaseEstimator,
     X: TableLike,
@@ -149,23 +177,18 @@ def fit_copy(
     """Fit a fresh copy. Our own learners give their warnings and bars only if asked.
 
     The weights go to a pipeline's last step or, under metadata routing, to whatever asks for them.
-    Any inner folds keep the `groups` whole.
+    Any inner folds, and early stopping, keep the `groups` whole.
     """
     if groups is not None:
         estimator = with_whole_groups(estimator, np.arange(len(y)), groups)
-    options = {}
-    if weights is not None:
-        routed = sklearn.get_config()["enable_metadata_routing"]
-        prefix = "" if routed else unwrap(estimator).prefix
-        options[prefix + "sample_weight"] = weights
     warnings_before = fit_warnings.set(warn)
     progress_before = fit_progress.set(progress)
     try:
-        model = clone(estimator).fit(X, y, **options)
+        model = _fit(clone(estimator), X, y, weights, groups)
     except ValueError:
         if _can_renumber(estimator, y):  # Some libraries refuse a resample that lacks a class.
             with suppress(ValueError):
-                return Renumbered(estimator).fit(X, y, **options)
+                return Renumbered(estimator).fit(X, y, weights, groups)
         raise
     finally:
         fit_warnings.reset(warnings_before)
@@ -212,6 +235,8 @@ def fit_rows(
     row_weights = None if weights is None else weights[rows]
     copies = np.bincount(rows)
     _, last, prefix = unwrap(learner)
+    if copies.max() > 1:
+        check_stops_at_most_in(last, learner, len(rows))
     if copies.max() > 1 and stops_early(last, len(rows)):
         # Its held-out rows cannot be chosen, so the copies become one row with more weight.
         rows = pd.unique(rows)
@@ -220,8 +245,9 @@ def fit_rows(
             learner = clone(learner).set_params(**{prefix + "early_stopping": True})
     learner = with_whole_groups(learner, rows, groups)
 
+    row_groups = None if groups is None else groups[rows]
     try:
-        return fit_copy(learner, take(X, rows), y[rows], row_weights)
+        return fit_copy(learner, take(X, rows), y[rows], row_weights, groups=row_groups)
     except ValueError as error:
         fit_copy(estimator, X, y, weights, groups=groups)  # If this fails too, the cause is its.
         raise ValueError(
@@ -279,6 +305,7 @@ def in_parallel(
         parallel = Parallel(n_jobs, return_as="generator")
     except ValueError:  # The "multiprocessing" backend cannot stream results, or send closures.
         parallel = Parallel(n_jobs)
+        # `partial` hides the wrapper from `delayed`, which would copy its closure back out.
         work = partial(wrap_non_picklable_objects(work, keep_wrapper=False))
     return parallel(map(delayed(work), items))
 

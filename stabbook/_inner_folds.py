@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import GroupShuffleSplit, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from ._checks import Labels, Rows, TableLike
+from ._checks import Floats, Labels, Rows, TableLike, take
 
 
 @dataclass(eq=False)
@@ -74,9 +74,39 @@ def with_whole_groups(estimator: BaseEstimator, rows: Rows, groups: Rows | None)
     return clone(estimator).set_params(**changes) if changes else estimator
 
 
-def stops_early(last: BaseEstimator, n_rows: int) -> bool:
+def stops_early(part: object, n_rows: int) -> bool:
     """Say whether a booster or a network holds out random rows, to learn when to stop."""
-    if not hasattr(last, "validation_fraction"):
+    if getattr(part, "validation_fraction", None) is None:
         return False
-    setting = getattr(last, "early_stopping", getattr(last, "n_iter_no_change", None))
+    setting = getattr(part, "early_stopping", getattr(part, "n_iter_no_change", None))
     return n_rows > 10_000 if setting == "auto" else bool(setting)
+
+
+def check_stops_at_most_in(last: object, estimator: BaseEstimator, n_rows: int) -> None:
+    """Refuse early stopping in any part but `last`, the one whose held-out rows we can choose."""
+    for part in [estimator, *estimator.get_params().values()]:
+        if part is not last and stops_early(part, n_rows):
+            setting = "early_stopping=False"
+            if not hasattr(part, "early_stopping"):
+                setting = "n_iter_no_change=None"
+            raise ValueError(
+                f"{type(part).__name__} holds out random rows to learn when to stop, so a row's "
+                f"copies, or its group, could fall on both sides. Set {setting}, and fix or "
+                "search for its number of rounds."
+            )
+
+
+def fit_holding_out_groups(
+    booster: BaseEstimator, X: TableLike, y: Labels, weights: Floats | None, groups: Rows
+) -> None:
+    """Fit a booster that takes `X_val`, so that whole groups tell it when to stop."""
+    share = booster.validation_fraction
+    if share >= 1:  # It is a number of rows.
+        share /= len(y)
+    splitter = GroupShuffleSplit(1, test_size=share, random_state=booster.random_state)
+    train, held_out = next(splitter.split(y, groups=groups))
+    options = {"X_val": take(X, held_out), "y_val": y[held_out]}
+    if weights is not None:
+        options["sample_weight"] = weights[train]
+        options["sample_weight_val"] = weights[held_out]
+    booster.set_params(early_stopping=True).fit(take(X, train), y[train], **options)

@@ -80,6 +80,8 @@ class _Bagged(MetaEstimatorMixin, BaseEstimator):
         numbers = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind not in "OUS"
         if numbers or isinstance(X, pd.DataFrame):
             X = checks.as_table(X, self)
+        if numbers and X.dtype != np.float64:
+            X = checks.as_written(X)
         if len(X.shape) == 2 and (reset or hasattr(self, "n_features_in_")):
             checks.check_columns(self, X, reset=reset)
         elif reset:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._checks import Ints, TableLike, as_table, check_columns
-from ..trees.encoding import Columns
+from ..trees.encoding import SHORT_FLOATS, Columns, dtypes_of
 from ..trees.estimators import GreedyTreeClassifier, TreeClassifier
 from ..trees.structure import Tree, tree_of
 from ..trees.training import Parameters, TrainingSet
@@ -119,7 +119,10 @@ def _joint_columns(old: Columns, X: pd.DataFrame, ordered: bool) -> Columns:
     """Give the old columns, each of the kind that it had, with the new table's categories too."""
     categories = list(old.categories)
     levels = [_extended(old.levels_of(j), dtype) for j, dtype in enumerate(X.dtypes)]
+    dtypes = list(dtypes_of(X))
     for j, was in enumerate(old.categories):
+        if old.dtype_of(j) in SHORT_FLOATS:
+            dtypes[j] = old.dtype_of(j)
         if was == (None,):  # The tree knows nothing of this column, so the new table decides.
             new = Columns.of(X.iloc[:, [j]].set_axis([old.names[j]], axis=1), ordered)
             categories[j] = new.categories[0]
@@ -128,7 +131,9 @@ def _joint_columns(old: Columns, X: pd.DataFrame, ordered: bool) -> Columns:
             now = X.iloc[:, j].dropna().unique().tolist()
             _check_kind(f"Column {old.names[j]!r}", was, now)
             categories[j] = tuple(sorted(dict.fromkeys([*was, *now]), key=str))
-    return Columns(old.names, tuple(categories), tuple(levels) if any(levels) else ())
+    return Columns(
+        old.names, tuple(categories), tuple(levels) if any(levels) else (), tuple(dtypes)
+    )
 
 
 def joint_training(

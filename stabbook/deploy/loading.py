@@ -101,7 +101,7 @@ def _read_classes(document: Document) -> Labels:
 
 
 def _read_columns(document: Document) -> Columns:
-    """Give the columns' names, categories and levels."""
+    """Give the columns' names, categories, levels and types."""
     categories = []
     levels = []
     for j, column in enumerate(document.columns):
@@ -112,7 +112,8 @@ def _read_columns(document: Document) -> Columns:
         categories.append(tuple(_positions(column.categories, place)))
         levels.append(tuple(_positions(column.levels, place)))
     names = tuple(_positions((column.name for column in document.columns), '"columns"'))
-    return Columns(names, tuple(categories), tuple(levels) if any(levels) else ())
+    dtypes = tuple(column.dtype for column in document.columns)
+    return Columns(names, tuple(categories), tuple(levels) if any(levels) else (), dtypes)
 
 
 def _read_learner(document: Document, classes: Labels, columns: Columns) -> TreeClassifier:

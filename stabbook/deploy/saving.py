@@ -151,6 +151,7 @@ def _column(tree: Tree, j: int) -> dict[str, object]:
         "categories": categories,
         "had_missing": bool(tree.had_missing[j]),
         "levels": [_plain(level) for level in levels],
+        "dtype": tree.columns.dtype_of(j),
     }
 
 

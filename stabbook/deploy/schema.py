@@ -55,6 +55,7 @@ class SavedColumn(Part):
     categories: list[Scalar | None]
     had_missing: bool
     levels: list[Scalar] = []  # from version 3
+    dtype: Literal["bool", "float16", "float32", "float64"] | None = None  # from version 4
 
 
 class SavedLeaf(Part):

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sqlglot import Dialect, exp, parse_one
 
 from .._checks import as_written
+from ..trees.encoding import SHORT_FLOATS
 from ..trees.structure import Tree
 from .alignment import exact_tree
 
@@ -198,30 +199,37 @@ class _Writer:
 
     def is_at_most(self, j: int, threshold: float) -> exp.Condition:
         """Compare a column of numbers or booleans with a threshold."""
-        cuts = self.tree.threshold[self.tree.feature == j]
         form = "?"
-        if set(np.floor(cuts)) <= {0, math.inf}:  # The tree does not know which were booleans.
+        if self.may_hold_booleans(j):
             form = _BOOLEAN_AS_NUMBER.get(self.dialect, form)
         elif abs(threshold) >= 2**53:  # `predict` rounds such integers.
             form = "CAST(? AS DOUBLE)"
         test = self.column(j, form) <= self.literal(threshold)
+        dtype = self.tree.columns.dtype_of(j)
         if form == _BOOLEAN_AS_NUMBER["postgres"]:  # It reads a single as `predict` does.
+            return test
+        if dtype not in SHORT_FLOATS and self.dialect not in _IS_SINGLE:
             return test
 
         # `predict` reads a single-precision 0.4 as 0.4, and a database as 0.4000000059604645.
         # Only the one such value that is nearest to the threshold can change sides.
         with np.errstate(over="ignore"):
-            nearest = np.array([threshold], np.float32)
+            nearest = np.array([threshold], dtype if dtype in SHORT_FLOATS else "float32")
         stored = nearest.item()
         belongs_left = as_written(nearest).item() <= threshold
         if belongs_left == (stored <= threshold):
             return test
         exception: exp.Condition = self.column(j, form).eq(self.literal(stored))
-        if self.dialect in _IS_SINGLE:
+        if dtype not in SHORT_FLOATS:  # A driver may have given the fit doubles for singles.
             exception = exception.and_(self.column(j, _IS_SINGLE[self.dialect]))
-        elif stored.is_integer() or stored == threshold:  # It is likelier to be just what it seems.
-            return test
         return test.or_(exception) if belongs_left else test.and_(exception.not_())
+
+    def may_hold_booleans(self, j: int) -> bool:
+        """Go by a column's type or, where the tree does not record it, by its thresholds."""
+        if dtype := self.tree.columns.dtype_of(j):
+            return dtype == "bool"
+        cuts = self.tree.threshold[self.tree.feature == j]
+        return set(np.floor(cuts)) <= {0, math.inf}
 
     def holds_text(self, j: int) -> bool:
         """Say whether a column's categories or levels are text."""

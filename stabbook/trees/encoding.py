@@ -1,7 +1,7 @@
 """Turning a table's categories, and the weights of its classes, into numbers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self, TypeAlias
 
@@ -13,6 +13,7 @@ from .._checks import Floats, TableLike, as_written, names_of
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
+SHORT_FLOATS = ("float16", "float32")
 UNSEEN = -1.0  # the code of a category that training did not meet; it equals no rule's category
 
 
@@ -21,16 +22,21 @@ class Columns:
     """The columns that a tree was fitted on.
 
     A numeric column has no categories. Nor has an ordered one: it has `levels`, lowest first, and
-    the engine sees their positions as numbers.
+    the engine sees their positions as numbers. `dtypes` says how each column's numbers were stored.
     """
 
     names: tuple[str, ...]
     categories: tuple[tuple[Any, ...], ...]
     levels: tuple[tuple[Any, ...], ...] = ()  # empty if no column is ordered
+    dtypes: tuple[str | None, ...] = ()  # empty if none is known
 
     def levels_of(self, j: int) -> tuple[Any, ...]:
         """Give a column's levels, or none if it is not ordered."""
         return self.levels[j] if self.levels else ()
+
+    def dtype_of(self, j: int) -> str | None:
+        """Give "bool", "float16", "float32", "float64" for any other numbers, or None."""
+        return self.dtypes[j] if self.dtypes else None
 
     @classmethod
     def numeric(cls, n_columns: int, names: Sequence[str] | None = None) -> Self:
@@ -42,7 +48,7 @@ class Columns:
     def of(cls, X: TableLike, ordered: bool = False) -> Self:
         """Describe a table that `as_table` returned. Text and category columns are categorical."""
         if not isinstance(X, pd.DataFrame):
-            return cls.numeric(X.shape[1])
+            return replace(cls.numeric(X.shape[1]), dtypes=dtypes_of(X))
         names = cls.numeric(X.shape[1], names_of(X) or None).names
         categories = []
         levels = []
@@ -51,19 +57,19 @@ class Columns:
             levels.append(tuple(dtype.categories.tolist()) if keeps_order else ())
             is_number = dtype.kind in "fiub" or levels[j]
             categories.append(() if is_number else _categories(X.iloc[:, j], names[j]))
-        return cls(names, tuple(categories), tuple(levels) if any(levels) else ())
+        return cls(names, tuple(categories), tuple(levels) if any(levels) else (), dtypes_of(X))
 
     def encode(self, X: TableLike) -> Floats:
         """Give a table as floats: categories as their positions, missing values as NaN."""
-        dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
-        odd = any(dtype.kind not in "fiub" or _is_short(dtype) for dtype in dtypes)
+        dtypes = set(dtypes_of(X))
+        odd = None in dtypes or not dtypes.union(self.dtypes).isdisjoint(SHORT_FLOATS)
         if odd or any(self.categories) or self.levels:
             columns = [column for _, column in pd.DataFrame(X).items()]
             values = np.array([self._column(column, j) for j, column in enumerate(columns)]).T
         elif isinstance(X, pd.DataFrame):
             values = X.to_numpy(dtype=np.float64, na_value=np.nan)
         else:
-            values = X
+            values = np.asarray(X, np.float64)
         if np.isinf(values).any():
             row, j = np.argwhere(np.isinf(values))[0]
             raise ValueError(
@@ -88,9 +94,11 @@ class Columns:
         if self.levels_of(j):
             return self._ranks(column, j)
         known = self.categories[j]
-        if not known and column.dtype.kind in "fiub":
-            precision = f"f{column.dtype.itemsize}" if _is_short(column.dtype) else "f8"
-            return as_written(column.to_numpy(dtype=precision, na_value=np.nan))
+        dtype = _dtype_name(column.dtype)
+        if not known and dtype in SHORT_FLOATS:
+            return as_written(column.to_numpy(dtype, na_value=np.nan))
+        if not known and dtype:
+            return self._as_at_the_fit(column.to_numpy(np.float64, na_value=np.nan), j)
         codes, seen = _distinct(column, self.names[j])
         numbers = pd.api.types.infer_dtype(seen) in _NUMBERS
         text = known and all(isinstance(category, str) for category in known)
@@ -104,12 +112,31 @@ class Columns:
         if known:
             position = {category: code for code, category in enumerate(known)}
             seen = [position.get(value, UNSEEN) for value in seen]
-        return np.array([*seen, np.nan], np.float64)[codes]
+        return self._as_at_the_fit(np.array([*seen, np.nan], np.float64), j)[codes]
+
+    def _as_at_the_fit(self, values: Floats, j: int) -> Floats:
+        """Read short floats as the fit did, though a database has since made doubles of them."""
+        if self.categories[j] or self.dtype_of(j) not in SHORT_FLOATS:
+            return values
+        with np.errstate(over="ignore"):
+            short = values.astype(self.dtype_of(j))
+        return np.where(short == values, as_written(short), values)
 
 
-def _is_short(dtype: np.dtype[Any]) -> bool:
-    """Say whether a column holds floats of less than double precision."""
-    return dtype.kind == "f" and getattr(dtype, "itemsize", 8) < 8
+def _dtype_name(dtype: np.dtype[Any]) -> str | None:
+    """Say how a column stores its numbers, or None if its type is not one of numbers."""
+    if dtype.kind == "b":
+        return "bool"
+    if dtype.kind == "f" and getattr(dtype, "itemsize", 8) < 8:
+        return f"float{8 * dtype.itemsize}"
+    return "float64" if dtype.kind in "fiu" else None
+
+
+def dtypes_of(X: TableLike) -> tuple[str | None, ...]:
+    """Say how each of a table's columns stores its numbers."""
+    if isinstance(X, pd.DataFrame):
+        return tuple(_dtype_name(dtype) for dtype in X.dtypes)
+    return (_dtype_name(X.dtype),) * X.shape[1]
 
 
 def _distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:

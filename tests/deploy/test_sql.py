@@ -136,23 +136,28 @@ class TestInADatabase:
         rng = np.random.default_rng(0)
         tenths = np.arange(10) / 10
         cuts = np.r_[with_neighbours(tenths), -tenths, 100 * rng.normal(size=30), 123456.7]
-        if database.dialect != "sqlite":  # where a whole number is taken as it is stored
-            cuts = np.r_[cuts, 123456791, 3e10, 1.1e20]
+        cuts = np.unique(np.r_[cuts, 123456791, 3e10, 1.1e20])
         X = pd.DataFrame({"x": np.unique(with_neighbours(np.float32(cuts)))})
-        theirs = every_value(X, DecisionTreeClassifier)
-        if stored_as is DOUBLE and database.dialect != "sqlite":
+        trees = [every_value(X, thresholds=[cuts]), every_value(X, DecisionTreeClassifier)]
+        trees += [cut_at(cuts), cut_at(tenths)]
+        if stored_as is DOUBLE or database.dialect == "sqlite":
             X = X.astype(float)
-        database.check([cut_at(cuts), cut_at(tenths), theirs], X, x=stored_as)
+        database.check(trees, X, x=stored_as)
 
-    def test_doubles_that_are_exactly_singles(self, database):
-        cuts = [0.4, 0.7]
-        X = pd.DataFrame({"x": np.float64(np.float32(cuts))})
-        tree = cut_at(cuts)
+    @pytest.mark.parametrize("fitted_on", ["float16", "float32", "float64"])
+    @pytest.mark.parametrize("as_array", [False, True])
+    def test_short_floats_that_are_stored_as_doubles(self, database, fitted_on, as_array, tmp_path):
+        tenths = np.arange(10) / 10
+        short = tenths.astype("float16" if fitted_on == "float16" else "float32")
+        X = pd.DataFrame({"x0": short.astype(fitted_on)})
+        table = X.to_numpy() if as_array else X
+        tree = every_value(table, thresholds=[tenths])
+        sb.save_tree(tree, tmp_path / "tree.json")
+        updated = sb.update_tree(tree, table.astype(float), np.arange(10) % 3).tree
         database.store(X)
-        # SQLite stores both kinds alike, so they are read as singles, as docs/sql.md says.
-        read_as = np.float32 if database.dialect == "sqlite" else np.float64
-        assert tree.predict(X).tolist() != tree.predict(X.astype(np.float32)).tolist()
-        assert database.run(tree) == tree.predict(X.astype(read_as)).tolist()
+        for one in (tree, sb.load_tree(tmp_path / "tree.json"), updated):
+            assert database.run(one) == one.predict(table).tolist()
+            assert database.run(one) == one.predict(table.astype(float)).tolist()
 
     def test_doubles_that_scikit_learn_rounds(self, database):
         X, y = sb.datasets.load_breast_cancer_original()
@@ -206,6 +211,7 @@ class TestInADatabase:
         X = pd.DataFrame({"x": pd.array([False, True, None], "boolean")})
         trees = [every_value(X, thresholds=grid) for grid in ("midpoints", "lattice", 4, 7)]
         trees.append(every_value(X.astype(float), DecisionTreeClassifier))
+        trees.append(every_value(X.astype(object)))
         trees.append(every_value(X.astype("category")))
         trees.append(every_value(X.astype(pd.CategoricalDtype([True, False], True)), ordered=True))
         database.check(trees, X)
@@ -315,6 +321,11 @@ def test_sqlite_reads_every_threshold_of_a_deep_tree_exactly():
         near = with_neighbours(tree.tree_.threshold[tree.tree_.feature == 0])
         near = near[near != np.float32(near)]
         Database("sqlite", connection.cursor()).check([tree], pd.DataFrame({"x": near}))
+
+
+def test_a_share_is_compared_as_it_is_and_not_through_its_text():
+    tree = Greedy().fit([[0.25], [0.75]], ["no", "yes"])
+    assert '"x0" <= 0.5 THEN' in sb.export_sql(tree, dialect="postgres")
 
 
 def test_what_cannot_be_exported_is_named():

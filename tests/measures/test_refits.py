@@ -5,10 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, RidgeCV
+from sklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    RidgeCV,
+    SGDClassifier,
+)
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -61,17 +67,17 @@ def test_copies_stay_together_in_a_bag_of_a_resample():
     sb.prediction_stability(sb.BaggedClassifier(spying(0), 2), IDS, y, n_resamples=2)
 
 
+WITH_GROUPS = [
+    lambda m: sb.influence(m, IDS, y, IDS, groups=GROUPS, rows=[0]),
+    lambda m: sb.prediction_influence(m, IDS, y, IDS, groups=GROUPS, rows=[0]),
+    lambda m: sb.prediction_stability(m, IDS, y, groups=GROUPS, n_resamples=2),
+    lambda m: sb.estimate_stability(m, IDS, y, groups=GROUPS, n_folds=2, n_rows=1),
+    lambda m: sb.replicability(m, IDS, y, groups=GROUPS, n_splits=2),
+]
+
+
 @pytest.mark.parametrize("cv", [3, GroupKFold(3)])
-@pytest.mark.parametrize(
-    "measure",
-    [
-        lambda m: sb.influence(m, IDS, y, IDS, groups=GROUPS, rows=[0]),
-        lambda m: sb.prediction_influence(m, IDS, y, IDS, groups=GROUPS, rows=[0]),
-        lambda m: sb.prediction_stability(m, IDS, y, groups=GROUPS, n_resamples=2),
-        lambda m: sb.estimate_stability(m, IDS, y, groups=GROUPS, n_folds=2, n_rows=1),
-        lambda m: sb.replicability(m, IDS, y, groups=GROUPS, n_splits=2),
-    ],
-)
+@pytest.mark.parametrize("measure", WITH_GROUPS)
 def test_an_inner_search_never_tests_a_row_on_its_group(measure, cv):
     measure(spying(1, cv))
 
@@ -105,6 +111,43 @@ def test_early_stopping_is_not_fooled_by_copies():
     assert (
         fit_rows(booster, X, noise, rows).n_iter_ < 25 < booster.fit(X[rows], noise[rows]).n_iter_
     )
+
+
+class WatchedBooster(HistGradientBoostingClassifier):
+    """Fails unless it is told when to stop by groups, in column 1, that it is not fitted to."""
+
+    def fit(self, X, y, sample_weight=None, X_val=None, y_val=None, sample_weight_val=None):
+        assert len(X_val) and not set(X[:, 1]) & set(X_val[:, 1])
+        held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
+        return super().fit(X, y, sample_weight, **held_out)
+
+
+@pytest.mark.parametrize("measure", WITH_GROUPS)
+def test_early_stopping_holds_out_whole_groups(measure):
+    measure(make_pipeline(StandardScaler(), WatchedBooster(max_iter=2, early_stopping=True)))
+
+
+def test_a_booster_finds_no_signal_in_the_labels_of_groups():
+    rng = np.random.default_rng(3)
+    groups = np.arange(10_200) % 200
+    table = rng.normal(size=(200, 3))[groups]
+    labels = rng.integers(2, size=200)[groups]
+    booster = HistGradientBoostingClassifier(max_iter=40, random_state=0)
+    ours = fit_rows(booster, table, labels, np.arange(10_200), groups=groups)
+    assert ours.n_iter_ < 25 < booster.fit(table, labels).n_iter_
+
+
+@pytest.mark.parametrize(
+    ("model", "groups", "advice"),
+    [
+        (GradientBoostingClassifier(n_iter_no_change=3), GROUPS, "n_iter_no_change=None"),
+        (SGDClassifier(early_stopping=True), GROUPS, "early_stopping=False"),
+        (CalibratedClassifierCV(SGDClassifier(early_stopping=True)), None, "early_stopping=False"),
+    ],
+)
+def test_early_stopping_that_cannot_be_steered_is_refused(model, groups, advice):
+    with pytest.raises(ValueError, match=f"holds out random rows.* Set {advice}"):
+        sb.prediction_stability(model, X, y, groups=groups, n_resamples=2)
 
 
 def test_folds_inside_folds_are_refused_where_there_are_copies():

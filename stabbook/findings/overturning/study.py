@@ -12,7 +12,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from ..._checks import Floats, Labels, Rows, TableLike, as_dense, encode_labels, take
 from ..._fitting import fit_rows, transformed, unwrap
-from ..._inner_folds import with_whole_groups
 from ..._logistic import c_of
 from ...measures.deletion import Deletions, deletions
 from ...measures.deletion.logistic import why_not_logistic
@@ -105,11 +104,12 @@ class Study:
         """Rank the units that are left by the `margins` that their deletions leave."""
         left = as_groups(self.units.codes[self.rows], len(self.rows))
         without = deletions(
-            with_whole_groups(self.estimator, self.rows, self.units.shared),
+            self.estimator,
             take(self.X, self.rows),
             self.y[self.rows],
             left.sets(np.arange(len(left))),
             weights=None if self.weights is None else self.weights[self.rows],
+            groups=left.shared,
             method=method,
             n_jobs=self.n_jobs,
             progress=self.progress,
