@@ -172,7 +172,7 @@ def learner_races(threads: int) -> Iterator[Race]:
         )
     X, y = satellite(1000)
     yield Race(
-        "average sensitivity of all rows, stable tree, depth 5, 1,000 satellite rows",
+        "average sensitivity of all rows, randomised tree, depth 5, 1,000 satellite rows",
         "scikit-learn refit loop, depth 5",
         60,
         partial(sb.average_sensitivity, stable, X, y, **quietly),
@@ -201,14 +201,14 @@ def learner_races(threads: int) -> Iterator[Race]:
     yield Race(
         "influence of all rows, 101 bagged unpruned trees, 300 rows and 2,000 points",
         "our refit loop",
-        4,
+        20,
         bagged,
         partial(bagged, method="refit"),
     )
     yield Race(
         "the same",
         "`BaggingClassifier` refit loop",
-        48,  # 4 over our refit loop, times the 12 of our fit
+        240,  # 20 over our refit loop, times the 12 of our fit
         bagged,
         partial(bagging_loop, X, y, X_eval, threads),
     )
@@ -222,7 +222,7 @@ def learner_races(threads: int) -> Iterator[Race]:
     )
     X, y = TWONORM.sample(1_000_000, random_state=0)
     yield Race(
-        "stable tree, depth 5, 1,000,000 × 20, binning included",
+        "randomised tree, depth 5, 1,000,000 × 20, binning included",
         "one LightGBM tree",
         2,
         partial(stable.fit, X, y),

@@ -13,6 +13,7 @@ from .._checks import Flags, Floats, Labels, Seed, TableLike, check_count, index
 from .._fitting import fit_copy, fit_rows
 from .._seeding import is_random, pinned, reseeded
 from ..measures.deletion import Deletions, deletions
+from ..measures.deletion.logistic import threads_for
 from ..measures.deletion.refitting import Approximation, predict
 from ..measures.groups import Groups, as_groups
 from ..measures.noise import noise_floor
@@ -181,19 +182,20 @@ def prediction_influence(
         progress=progress,
         warn=True,
     )
-    classes, quantity = _watched(without.model, X_eval, label)
-    original = predict(without.model, X_eval, classes)
-    changes = original - without.predictions(X_eval, classes)
-    return PredictionInfluence(
-        changes=changes,
-        original=original,
-        index=units.names[chosen],
-        points=index_of(X_eval),
-        label=classes,
-        quantity=quantity,
-        noise_floor=_noise_floor(without, X_eval, label, other_seed),
-        approximation=without.approximation(),
-    )
+    with threads_for(method, X):
+        classes, quantity = _watched(without.model, X_eval, label)
+        original = predict(without.model, X_eval, classes)
+        changes = original - without.predictions(X_eval, classes)
+        return PredictionInfluence(
+            changes=changes,
+            original=original,
+            index=units.names[chosen],
+            points=index_of(X_eval),
+            label=classes,
+            quantity=quantity,
+            noise_floor=_noise_floor(without, X_eval, label, other_seed),
+            approximation=without.approximation(),
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)

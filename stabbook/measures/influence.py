@@ -24,6 +24,7 @@ from .._checks import (
 from .._fitting import fit_copy
 from .._seeding import is_random, pinned, reseeded
 from .deletion import Deletions, deletions
+from .deletion.logistic import threads_for
 from .deletion.refitting import Approximation, gap, movement, predict
 from .groups import as_groups
 from .noise import noise_floor
@@ -186,9 +187,10 @@ def influence(
         progress=progress,
         warn=True,
     )
-    found = influence_of(without, X_eval, truth, other_seed, units.names[chosen])
-    floor = _noise_floor(without, X_eval, other_seed)
-    return replace(found, noise_floor=floor, approximation=without.approximation())
+    with threads_for(method, X):
+        found = influence_of(without, X_eval, truth, other_seed, units.names[chosen])
+        floor = _noise_floor(without, X_eval, other_seed)
+        return replace(found, noise_floor=floor, approximation=without.approximation())
 
 
 def _by_set(values: Floats, sets: Sets) -> Floats:

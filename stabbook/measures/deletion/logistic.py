@@ -7,13 +7,15 @@ makes that ``H⁻¹ x (p - y) / (1 - h)``, where ``h = p (1 - p) xᵀ H⁻¹ x``
 
 import math
 import warnings
-from functools import cached_property
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import helmert
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import ThreadpoolController
 
 from ..._checks import Floats, Labels, Rows, TableLike, as_dense, take
 from ..._fitting import fit_rows, transformed, unwrap
@@ -22,6 +24,8 @@ from .refitting import Approximation, Deletions, Effects, probabilities
 
 N_CHECKED = 3  # of the largest changes, against real refits
 _AT_ONCE = 2**16  # removals × points, so that they stay in the cache
+_FEW_CELLS = 1_000_000
+_thread_pools = cache(ThreadpoolController)
 
 
 class SeparableError(ValueError):
@@ -40,6 +44,13 @@ def why_not_logistic(estimator: BaseEstimator) -> str | None:
     if isinstance(last.class_weight, str):
         return "balanced class weights change with each removal, so give them as a dict"
     return None
+
+
+def threads_for(method: str, X: TableLike) -> AbstractContextManager[object]:
+    """Approximate a small table on one thread, since waking more takes longer than its work."""
+    if method == "approximate" and math.prod(X.shape) < _FEW_CELLS:
+        return _thread_pools().limit(limits=1)
+    return nullcontext()
 
 
 def _ridge(logistic: LogisticRegression) -> float:
