@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import stabbook as sb
-from stabbook.datasets import Distribution, NoisySine, Ringnorm, Twonorm, Waveform
+from stabbook.datasets import Distribution, NoisySine, Ringnorm, Threenorm, Twonorm, Waveform
 
 N_STUDIES = 200
 STUMP = sb.GreedyTreeClassifier(max_depth=1)
@@ -114,6 +114,7 @@ def replicated(name: str, learner: BaseEstimator, source: Distribution, n: int) 
 
 def cases() -> Iterator[Case]:
     yield from_one_sample("stump, twonorm", STUMP, Twonorm(5), 200)
+    yield from_one_sample("stump, threenorm", STUMP, Threenorm(8), 500)
     yield from_one_sample("unpruned tree, waveform", sb.GreedyTreeClassifier(), Waveform(), 100)
     yield from_one_sample("5 neighbours, ringnorm", KNeighborsClassifier(), Ringnorm(3), 100)
     for noise in ("normal", "laplace", "lognormal"):

@@ -139,7 +139,7 @@ def update_tree(
     # Chance moves a sum over rows by about the root of their squared weights, copy by copy.
     allowed = float(margin) * math.sqrt((weights**2 / training.copies).sum())
     new, gains = revise(updated, old, training, allowed)
-    # The stable tree's own _adopt would merge away a kept rule whose leaves have come to agree.
+    # The randomised tree's _adopt would merge away a kept rule whose leaves have come to agree.
     TreeClassifier._adopt(updated, _refreshed(new, training), training)
     copy_columns(tree, updated)
     changes = explain(old, updated.tree_, training, gains, allowed)

@@ -118,6 +118,14 @@ def splits_of(
     return splits
 
 
+def _picks_a_winner(estimator: BaseEstimator) -> bool:
+    """Say whether some part is a tree, a selector or a search, which a near tie can tip."""
+    parts = [estimator, *estimator.get_params().values()]
+    return any(
+        hasattr(part, sign) for part in parts for sign in ("get_n_leaves", "get_support", "cv")
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class CrossFit:
     """What one set of fits says about held-out rows, and about deletions from the others."""
@@ -127,6 +135,7 @@ class CrossFit:
     losses: dict[str, Floats]  # the single losses behind each figure, from all the folds
     codes: Rows  # the group of each row of the table
     regression: bool
+    can_tie: bool  # whether the learner picks a winner among rivals
 
     @property
     def overlap(self) -> float:
@@ -191,7 +200,19 @@ class CrossFit:
             "loo_error": self._figure("loo_error", removed),
             "seed_noise": mean_of(self.folds["seed_noise"], most=most, overlap=self.overlap),
         }
+        if self.can_tie:
+            # This sample may have a clear winner where others have near ties. Those are tipped by
+            # about one removal in √n, which changes the loss only where one of the two fits errs.
+            unseen = 2 * risk.high / math.sqrt(effective_count(self.codes))
+            found["hypothesis"] = _reaching(found["hypothesis"], min(unseen, most))
+            # The row that tips a tie is one on which the rivals differ.
+            found["pointwise"] = _reaching(found["pointwise"], min(2 * unseen, most))
         return without_interval(found) if self.why_no_intervals else found
+
+
+def _reaching(estimate: Estimate, high: float) -> Estimate:
+    """Raise an interval's upper end to `high`, if it is lower."""
+    return Estimate(estimate.value, estimate.low, np.maximum(estimate.high, high))
 
 
 class _Fold(NamedTuple):
@@ -246,4 +267,5 @@ def cross_fit(
         losses={name: np.hstack([fold.losses[name] for fold in found]) for name in found[0].losses},
         codes=codes,
         regression=is_regression(estimator),
+        can_tie=_picks_a_winner(estimator),
     )

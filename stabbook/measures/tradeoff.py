@@ -221,7 +221,7 @@ def tradeoff(
     estimator : StableTreeClassifier or OptimalTreeClassifier, or a pipeline that ends in one
     X, y : the data
     epsilons, penalties : list of float
-        For the stable tree, and for the optimal. A penalty of 0 is the reference for the second.
+        For the randomised tree, and for the optimal. A penalty of 0 is the second's reference.
     remove, n_trials
         As for `average_sensitivity`, on the training part.
     n_seeds : int

@@ -1,4 +1,4 @@
-"""The greedy tree and the stable tree, as scikit-learn classifiers."""
+"""The greedy tree and the randomised tree, as scikit-learn classifiers."""
 
 import math
 import warnings
@@ -26,7 +26,7 @@ from .training import Parameters, TrainingSet
 
 
 class SingleLeafWarning(UserWarning):
-    """A stable tree predicts one label for every row, though it was given several classes."""
+    """A tree predicts one label for every row, though it was given several classes."""
 
 
 class TreeClassifier(Classifier, BaseEstimator):

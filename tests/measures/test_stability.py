@@ -97,6 +97,15 @@ def test_seeing_no_change_is_not_certainty():
         sb.estimate_stability(TREE, X[:5], y[:5])
 
 
+def test_a_stump_with_a_clear_winner_allows_for_the_near_ties_of_other_samples():
+    stump, problem = sb.GreedyTreeClassifier(max_depth=1), sb.datasets.Threenorm(8)
+    truth = sb.simulate_stability(stump, problem, 450, n_repeats=400, n_eval=200)
+    found = [sb.estimate_stability(stump, *problem.sample(500, k), n_repeats=1) for k in range(12)]
+    calmest = min(found, key=lambda one: one.hypothesis)
+    assert calmest.hypothesis < truth.hypothesis / 4
+    assert calmest.hypothesis.high > truth.hypothesis and calmest.pointwise.high > truth.pointwise
+
+
 def test_an_estimate_is_a_number_that_keeps_its_interval():
     wilson = stats.binomtest(3, 20).proportion_ci(method="wilson")
     estimate = pickle.loads(pickle.dumps(share_of(3, 20)))

@@ -1,4 +1,4 @@
-"""The shortcut for our greedy and stable trees. `trees.leave_one_out` says how it works."""
+"""The shortcut for our greedy and randomised trees, which `trees.leave_one_out` explains."""
 
 from collections.abc import Callable
 from functools import cached_property
