@@ -61,8 +61,8 @@ def for_paper(name: str) -> Tag:
 
 
 def headings_of(article: Tag) -> list[Heading]:
-    """List a page's title and sections."""
-    found = article.select("section > h1, section > h2")
+    """List a page's title, and a chapter's sections."""
+    found = article.select("section > h1, section > h2:has(.section-number)")
     return [Heading(int(tag.name[1]), tag.text, str(tag["id"])) for tag in found]
 
 

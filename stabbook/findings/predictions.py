@@ -16,7 +16,7 @@ from ..measures.deletion import Deletions, deletions
 from ..measures.deletion.logistic import threads_for
 from ..measures.deletion.refitting import Approximation, predict
 from ..measures.groups import Groups, as_groups
-from ..measures.noise import noise_floor
+from ..measures.noise import is_noiseless, noise_floor
 from ..measures.results import Result, largest, ranking_title
 from ..measures.running import as_points, as_sample, is_regression, run_all, seeds_from
 from .decisions import check_threshold, class_counts, event_of
@@ -111,6 +111,8 @@ class PredictionInfluence(Result):
 
 def _noise_floor(without: Deletions, X_eval: TableLike, label: Hashable, seed: int) -> Floats:
     """Give each point's floor. None is below the table's mean, since ten fits can agree by luck."""
+    if is_noiseless(without):
+        return np.zeros(X_eval.shape[0])
     model = without.model
     tables = X_eval, without.X
     classes = [_watched(model, table, label)[0] for table in tables]

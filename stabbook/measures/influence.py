@@ -27,7 +27,7 @@ from .deletion import Deletions, deletions
 from .deletion.logistic import threads_for
 from .deletion.refitting import Approximation, gap, movement, predict
 from .groups import as_groups
-from .noise import noise_floor
+from .noise import is_noiseless, noise_floor
 from .results import Result, largest, ranking_title
 from .running import as_points, as_sample, is_regression, seeds_from
 
@@ -203,10 +203,12 @@ def _by_set(values: Floats, sets: Sets) -> Floats:
 
 def _noise_floor(without: Deletions, X_eval: TableLike | None, seed: int) -> Floats:
     """Give each removal's floor: for its global influence, or with no points for its local one."""
+    n_sets = len(without.sets)
+    if is_noiseless(without):
+        return np.zeros(n_sets)
     regression = is_regression(without.estimator)
     points = take(without.X, without.rows) if X_eval is None else X_eval
     before = predict(without.model, points)
-    n_sets = len(without.sets)
 
     def change(refit: BaseEstimator) -> Floats:
         gaps = gap(before, predict(refit, points), regression)

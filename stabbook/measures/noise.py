@@ -20,6 +20,11 @@ from .running import run_all, seeds_from
 N_CONTROLS = 10
 
 
+def is_noiseless(without: Deletions) -> bool:
+    """Say whether a shortcut is in use. One serves only learners that have no such noise."""
+    return type(without) is not Deletions
+
+
 def noise_floor(
     without: Deletions, change: Callable[[BaseEstimator], Floats], n_changes: int, seed: int
 ) -> Floats:
@@ -27,8 +32,6 @@ def noise_floor(
 
     The controls are fits to all the rows in another order, with a new seed.
     """
-    if type(without) is not Deletions:  # A shortcut serves only learners that have no such noise.
-        return np.zeros_like(change(without.model))
     estimator = without.estimator
 
     def control(seed: int) -> Floats:

@@ -1,7 +1,6 @@
 """A chapter as it goes to the printer, from the dark theme."""
 
 import io
-import re
 import unicodedata
 
 import pytest
@@ -64,28 +63,30 @@ def test_the_contents_give_the_page_on_which_each_heading_is_printed():
         assert title in squeezed([book.pages[number - 1]]), f"{entry.title} is not on page {number}"
 
 
-def figures_in_folds(name):
-    """The numbers in a page's folded tables and printed results."""
-    outputs = source(name).select("details .cell_output :is(td, pre)")
-    return {number for output in outputs for number in re.findall(r"\d+\.\d+", output.text)}
+def ends_of_folds(name):
+    """The last words of each of a page's folded proofs and answers."""
+    last_words = [
+        fold.select("p")[-1].text.split()[-2:] for fold in source(name).select("details.fold")
+    ]
+    return ["".join(words) for words in last_words]
 
 
-def test_folded_results_reach_the_paper(visit):
-    name = "10-bagging-guarantees"
+def test_folded_proofs_and_answers_reach_the_paper(visit):
+    name = "05-two-stabilities"
     with visit(name) as page:
-        text = "".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf())).pages)
-    numbers = figures_in_folds(name)
-    assert numbers and not {number for number in numbers if number not in text}
+        text = squeezed(PdfReader(io.BytesIO(page.pdf())).pages)
+    ends = ends_of_folds(name)
+    assert len(ends) >= 3 and not [end for end in ends if end not in text]
 
 
 def test_the_whole_book_has_bookmarks_solutions_and_links_that_stay_inside():
     book = PdfReader(HTML / "stabbook.pdf")
     chapters = [entry for entry in book.outline if not isinstance(entry, list)]
     assert len(chapters) == len(PAGES) - 1  # The reference is on the site only.
-    first, second = (book.get_destination_page_number(entry) for entry in chapters[10:12])
-    text = "".join(sheet.extract_text() for sheet in book.pages[first:second])
+    first, second = (book.get_destination_page_number(entry) for entry in chapters[5:7])
+    text = squeezed(book.pages[first:second])
     assert "plots.setup()" in text
-    assert "Solution to" in text and all(number in text for number in figures_in_folds(PAGES[10]))
+    assert "Solutionto" in text and all(end in text for end in ends_of_folds(PAGES[5]))
 
     links = [note.get_object() for sheet in book.pages for note in sheet.get("/Annots", [])]
     inside = {str(link["/Dest"]) for link in links if "/Dest" in link}
