@@ -40,7 +40,7 @@ def influence_at(depth: int | None) -> Callable[..., Any]:
 JOBS: dict[str, tuple[Callable[[int], tuple[Any, ...]], int, Callable[..., Any]]] = {
     "influence of all rows, depth 8, as many points": (with_points, 100_000, influence_at(8)),
     "influence of all rows, unpruned, as many points": (with_points, 20_000, influence_at(None)),
-    "average sensitivity, stable tree, depth 5, jittered satellite": (
+    "average sensitivity, randomised tree, depth 5, jittered satellite": (
         jittered_satellite,
         10_000,
         lambda *data: sb.average_sensitivity(STABLE, *data),
@@ -54,7 +54,7 @@ JOBS: dict[str, tuple[Callable[[int], tuple[Any, ...]], int, Callable[..., Any]]
     "one unpruned tree": (TWONORM.sample, 30_000, sb.GreedyTreeClassifier().fit),
     "optimal tree, 30 columns": (sb.datasets.Twonorm(30).sample, 100_000, OPTIMAL.fit),
     "the same, 2,000 columns, coarsened": (sb.datasets.Twonorm(2000).sample, 500, OPTIMAL.fit),
-    "stable tree, depth 5": (TWONORM.sample, 2_000_000, STABLE.fit),
+    "randomised tree, depth 5": (TWONORM.sample, 2_000_000, STABLE.fit),
     "the same": (TWONORM.sample, 10_000_000, STABLE.fit),
 }
 

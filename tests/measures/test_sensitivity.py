@@ -77,3 +77,11 @@ def test_best_spends_the_budget_and_no_more():
         found.best(2)
     with pytest.raises(TypeError, match="epsilon"):
         sb.tradeoff(sb.GreedyTreeClassifier(), *data)
+
+
+def test_the_original_shares_its_subtrees_with_the_refits_so_that_distances_skip_them():
+    X, y = sb.datasets.Twonorm(3).sample(200, random_state=0)
+    found = sb.average_sensitivity(sb.GreedyTreeClassifier(), X, y)
+    own = {node: node for _, node in found.original.walk() if node.rule}
+    shared = [node for one in found.patterns for _, node in one.shape.walk() if node in own]
+    assert len(shared) > len(own) and all(own[node] is node for node in shared)
