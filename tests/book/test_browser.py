@@ -45,7 +45,7 @@ def test_search_finds_a_name_as_it_is_printed_and_one_with_an_accent(visit):
 
 def test_a_result_lands_on_its_word_even_in_a_fold(visit):
     with visit("intro") as page:
-        search(page, "gauges").filter(has_text="10.").first.click()
+        search(page, "renaming").filter(has_text="5. Pointwise").first.click()
         word = page.locator("article span.highlighted").first
         expect(word).to_be_in_viewport()
         assert word.evaluate("e => Boolean(e.closest('details'))")

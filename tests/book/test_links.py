@@ -53,9 +53,8 @@ def test_a_name_in_the_prose_links_to_its_reference():
 
 
 def test_a_link_into_a_fold_opens_it(visit):
-    name = page_with("details.fold figure[id]")
-    figure = source(name).select_one("details.fold figure[id]")["id"]
-    with visit(name) as page:
-        expect(page.locator(f"#{figure}")).to_be_hidden()
-        page.evaluate("id => location.hash = id", figure)
-        expect(page.locator(f"#{figure}")).to_be_visible()
+    with visit(page_with("details.fold table")) as page:
+        table = page.locator("details.fold table").first
+        expect(table).to_be_hidden()
+        table.evaluate("e => { e.id = 'folded'; location.hash = 'folded' }")
+        expect(table).to_be_visible()
