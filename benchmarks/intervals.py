@@ -4,11 +4,17 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import stabbook as sb
@@ -41,15 +47,24 @@ def table_of(distribution: Distribution, n: int, seed: int) -> tuple[Any, Any]:
     return distribution.sample(n, random_state=np.random.default_rng([seed, 5]))
 
 
-def from_one_sample(name: str, learner: BaseEstimator, source: Distribution, n: int) -> Case:
+def from_one_sample(
+    name: str, learner: BaseEstimator, source: Distribution, n: int, n_rows: int | None = None
+) -> Case:
     def truth() -> dict[str, float]:
-        found = sb.simulate_stability(learner, source, int(0.9 * n), n_repeats=2000, n_eval=500)
+        sizes = {"n_repeats": 2000, "n_rows": n_rows, "n_eval": 500}
+        found = sb.simulate_stability(learner, source, int(0.9 * n), n_jobs=-1, **sizes)
         return {figure: getattr(found, figure) for figure in STABILITIES}
 
     def study(seed: int) -> Any:
-        return sb.estimate_stability(learner, *table_of(source, n, seed), random_state=seed)
+        X, y = table_of(source, n, seed)
+        return sb.estimate_stability(learner, X, y, n_rows=n_rows, random_state=seed)
 
     return Case(f"estimate_stability: {name}", truth, study)
+
+
+def refitted(name: str, learner: BaseEstimator) -> Case:
+    """A learner with no shortcut, among five equally good columns. Each fold removes ten rows."""
+    return from_one_sample(f"{name}, twonorm", learner, Twonorm(5), 200, n_rows=10)
 
 
 def in_groups(spread: float, n_groups: int = 60) -> Case:
@@ -119,6 +134,10 @@ def cases() -> Iterator[Case]:
     yield from_one_sample("5 neighbours, ringnorm", KNeighborsClassifier(), Ringnorm(3), 100)
     for noise in ("normal", "laplace", "lognormal"):
         yield from_one_sample(f"least squares, {noise} noise", LinearRegression(), Line(noise), 200)
+    yield refitted("best column by F-test", make_pipeline(SelectKBest(k=1), GaussianNB()))
+    yield refitted("search for a depth", GridSearchCV(STUMP, {"max_depth": [1, 2]}, cv=2))
+    yield refitted("3 boosted stumps", GradientBoostingClassifier(n_estimators=3, max_depth=1))
+    yield refitted("forest of 3 stumps", RandomForestClassifier(3, max_depth=1))
     yield in_groups(0.7)
     yield in_groups(1.5)
     yield decomposed("unpruned tree, sine", DecisionTreeRegressor(), NoisySine(), 50)
@@ -134,7 +153,7 @@ def show_intervals() -> None:
     """Print the table of docs/intervals.md."""
     print("\n| Study | Given | Worst figure | It missed |\n|---|--:|---|--:|")
     for case in cases():
-        results = [case.study(seed) for seed in range(N_STUDIES)]
+        results = joblib.Parallel(-1)(map(joblib.delayed(case.study), range(N_STUDIES)))
         missed = {}
         for figure, truth in case.truth().items():
             estimates = [getattr(result, figure) for result in results]

@@ -235,9 +235,10 @@ def fit_rows(
     row_weights = None if weights is None else weights[rows]
     copies = np.bincount(rows)
     _, last, prefix = unwrap(learner)
-    if copies.max() > 1:
+    has_copies = copies.max() > 1
+    if has_copies:
         check_stops_at_most_in(last, learner, len(rows))
-    if copies.max() > 1 and stops_early(last, len(rows)):
+    if has_copies and stops_early(last, len(rows)):
         # Its held-out rows cannot be chosen, so the copies become one row with more weight.
         rows = pd.unique(rows)
         row_weights = as_weights(weights, len(y))[rows] * copies[rows]

@@ -14,6 +14,7 @@ from sklearn.model_selection import GroupShuffleSplit, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ._checks import Floats, Labels, Rows, TableLike, take
+from ._seeding import parts_of
 
 
 @dataclass(eq=False)
@@ -84,7 +85,7 @@ def stops_early(part: object, n_rows: int) -> bool:
 
 def check_stops_at_most_in(last: object, estimator: BaseEstimator, n_rows: int) -> None:
     """Refuse early stopping in any part but `last`, the one whose held-out rows we can choose."""
-    for part in [estimator, *estimator.get_params().values()]:
+    for part in parts_of(estimator).values():
         if part is not last and stops_early(part, n_rows):
             setting = "early_stopping=False"
             if not hasattr(part, "early_stopping"):

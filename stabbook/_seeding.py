@@ -30,6 +30,12 @@ def as_seed(random_state: object) -> int:
     )
 
 
+def parts_of(estimator: BaseEstimator) -> dict[str, BaseEstimator]:
+    """List an estimator and those inside it, by name. Its own name is empty."""
+    inner = {key: value for key, value in estimator.get_params().items() if hasattr(value, "fit")}
+    return {"": estimator} | inner
+
+
 def _own_name(key: str) -> str:
     """Strip the prefix from the name of a nested setting."""
     return key.rpartition("__")[2]
@@ -78,8 +84,8 @@ def _seeds(estimator: BaseEstimator, settings: Settings) -> dict[str, Seed]:
         if is_alias and (value is None or isinstance(value, int | np.integer)):
             found[key] = None if value is None else int(value)
     # Some libraries list only the settings that the user gave.
-    parts = {"": estimator} | {f"{k}__": v for k, v in settings.items() if hasattr(v, "fit")}
-    for prefix, part in parts.items():
+    for name, part in parts_of(estimator).items():
+        prefix = name and name + "__"
         has_one = any(key == prefix + _own_name(key) for key in found)
         if not has_one and _takes_a_seed(cast(Hashable, type(part))):
             found[prefix + "random_state"] = None

@@ -8,7 +8,10 @@ from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
+import joblib
 import pytest
+
+import stabbook as sb
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = ROOT / "stabbook"
@@ -70,6 +73,13 @@ from stabbook.audit import Audit, audit
 assert sb.audit is audit and "audit" in dir(sb)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_function_that_mentions_the_package_can_go_to_a_worker():
+    def size(n):
+        return len(sb.datasets.Twonorm().sample(n)[1])
+
+    assert joblib.Parallel(2)(map(joblib.delayed(size), [3, 4])) == [3, 4]
 
 
 def test_the_guide_names_only_files_that_exist():

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import check_cv
 
 from .._checks import Floats, Labels, Rows, Splits, TableLike, as_rows, take
-from .._seeding import reseeded
+from .._seeding import parts_of, reseeded
 from .deletion import Deletions, deletions
 from .deletion.refitting import gap, predict
 from .groups import as_groups, effective_count, why_too_unequal
@@ -119,11 +119,10 @@ def splits_of(
 
 
 def _picks_a_winner(estimator: BaseEstimator) -> bool:
-    """Say whether some part is a tree, a selector or a search, which a near tie can tip."""
-    parts = [estimator, *estimator.get_params().values()]
-    return any(
-        hasattr(part, sign) for part in parts for sign in ("get_n_leaves", "get_support", "cv")
-    )
+    """Say whether some part grows trees, selects or searches, which a near tie can tip."""
+    of_trees = ["get_n_leaves", "n_estimators", "max_leaf_nodes", "get_tree_leaf_counts"]
+    signs = [*of_trees, "get_support", "cv"]
+    return any(hasattr(part, sign) for part in parts_of(estimator).values() for sign in signs)
 
 
 @dataclass(frozen=True, eq=False)

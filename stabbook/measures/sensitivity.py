@@ -147,9 +147,7 @@ class Experiment:
             warn=warn,
         )
         original = shape_of(without.model, match=self.match)
-        shapes = without.trees(self.match)
-        # An equal refit shares its subtrees with the others, so `distance` need not enter them.
-        original = next((shape for shape in shapes if shape == original), original)
+        shapes = without.trees(original, self.match)
         apart = {shape: distance(original, shape) for shape in set(shapes)}
         distances = np.array([apart[shape] for shape in shapes])
         normalized = distances / [original.size + shape.size for shape in shapes]

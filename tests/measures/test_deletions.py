@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 import naive
 import stabbook as sb
 from stabbook.measures.deletion import Deletions, deletions, refitting
+from stabbook.trees.shape import shape_of
 
 
 def check_against_refits(estimator, X, y, X_eval, y_eval, weights, rng):
@@ -105,9 +106,8 @@ def test_a_pipeline_of_one_step_keeps_the_shortcut(estimator):
 )
 def test_a_shortcut_gives_the_refitted_trees(tree):
     table = pd.DataFrame(X)
-    fast, slow = (
-        deletions(tree, table, y, method=method).trees("rule") for method in ("auto", "refit")
-    )
+    ways = [deletions(tree, table, y, method=method) for method in ("auto", "refit")]
+    fast, slow = (way.trees(shape_of(way.model), "rule") for way in ways)
     assert len(set(fast)) > 1 and fast == slow
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import Ridge
 
 import stabbook as sb
@@ -104,6 +105,20 @@ def test_a_stump_with_a_clear_winner_allows_for_the_near_ties_of_other_samples()
     calmest = min(found, key=lambda one: one.hypothesis)
     assert calmest.hypothesis < truth.hypothesis / 4
     assert calmest.hypothesis.high > truth.hypothesis and calmest.pointwise.high > truth.pointwise
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [GradientBoostingClassifier(n_estimators=2, max_depth=1), RandomForestClassifier(2)],
+    ids=["booster", "forest"],
+)
+def test_an_ensemble_of_trees_allows_for_near_ties_too(learner):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(2000, 1))
+    y = (X[:, 0] == 1) ^ (rng.random(2000) < 0.3)
+    found = sb.estimate_stability(learner, X, y, n_folds=5, n_repeats=1, n_rows=80)
+    assert found.hypothesis == 0
+    assert found.hypothesis.high > 2 * found.risk / np.sqrt(2000)
 
 
 def test_an_estimate_is_a_number_that_keeps_its_interval():

@@ -230,7 +230,7 @@ class Root(Claim):
 
         # In a small table, first come any units whose removal alone really changes the root.
         def zero_if_changed(without: Deletions) -> Floats:
-            shapes = without.trees("feature")
+            shapes = without.trees(shape_of(without.model, match="feature"), "feature")
             return np.array([math.nan if root_feature(s) == self.feature else 0.0 for s in shapes])
 
         return list(dict.fromkeys(study.ranking(zero_if_changed) + ranking))

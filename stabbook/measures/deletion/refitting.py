@@ -146,8 +146,12 @@ class Deletions:
         moved, loss_moved = np.array(movements).T.copy()
         return Effects(np.hstack(own), moved, loss_moved)
 
-    def trees(self, match: str) -> list[Shape]:
-        """Give the tree without each set. `match` is as for `tree_distance`."""
+    def trees(self, original: Shape, match: str) -> list[Shape]:
+        """Give the tree without each set. `match` is as for `tree_distance`.
+
+        `original` is the tree of all the rows. A shortcut may build on its subtrees, which
+        `distance` then need not enter.
+        """
         return self.read_refits(lambda refit, _: shape_of(refit, match=match))
 
     def approximation(self) -> Approximation | None:

@@ -12,7 +12,7 @@ from ..._checks import Floats, Ints, Labels, Rows, TableLike, take
 from ..._fitting import progress_bar
 from ...trees.estimators import GreedyTreeClassifier, StableTreeClassifier
 from ...trees.leave_one_out import Variants, read_without_each
-from ...trees.shape import Shape, shape_of
+from ...trees.shape import Shape
 from ...trees.training import TrainingSet
 from .refitting import Deletions, Effects
 
@@ -72,8 +72,7 @@ class TreeDeletions(Deletions):
         moved, loss_moved = counts.T / max(len(values), 1)
         return Effects(labels, moved, loss_moved)
 
-    def trees(self, match: str) -> list[Shape]:
-        original = shape_of(self.model, match=match)
+    def trees(self, original: Shape, match: str) -> list[Shape]:
         known = {shape: shape for _, shape in original.walk()}
         shapes = np.full(len(self.sets), original)
         for at, found in self._read(lambda variants: variants.shapes(match, known)):

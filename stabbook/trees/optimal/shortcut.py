@@ -79,10 +79,10 @@ class OptimalDeletions(Deletions):
         moved, loss_moved = self._movements(X_eval, y_eval)
         return self.mended(Effects(own, moved, loss_moved), self._doubtful, X_eval, y_eval)
 
-    def trees(self, match: str) -> list[Shape]:
+    def trees(self, original: Shape, match: str) -> list[Shape]:
         shapes = np.full(len(self.sets), None)
         for at, tree in self._settled:
             shapes[at] = node_shapes(tree, matched(rules_of(tree), match))[0]
         if len(self._doubtful):
-            shapes[self._doubtful] = self.refitting(self._doubtful).trees(match)
+            shapes[self._doubtful] = self.refitting(self._doubtful).trees(original, match)
         return shapes.tolist()
