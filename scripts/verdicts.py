@@ -156,10 +156,10 @@ class Verdict(SphinxRole):
             return [], []
         if sum(total) == 1:
             return [_badge(word, word)], []
-        detail = f" {total.hold:,}\N{NBSP}of\N{NBSP}{sum(total):,} hold"
+        detail = f"{total.hold:,}\N{NBSP}of\N{NBSP}{sum(total):,} hold"
         if total.undecided:
             detail += f", {total.undecided}\N{NBSP}undecided"
-        return [_badge(word, word), nodes.Text(detail)], []
+        return [_badge(word, word), nodes.Text(f" ({detail})")], []
 
 
 class Tally(SphinxRole):

@@ -125,7 +125,7 @@ class Book:
             [_, (heading, *_)] = self.parts(following[0])[0]
             links.append(f"**Next: [{_words(heading)}]({following[0]}.ipynb)**")
         for other, title in SIGNPOSTS.items():
-            if other != name and self._has_notebook(other):
+            if other not in (name, *following[:1]) and self._has_notebook(other):
                 links.append(f"[{title}]({other}.ipynb)")
         return [new_markdown_cell("---\n\n" + " · ".join(links), id="signposts")] if links else []
 
