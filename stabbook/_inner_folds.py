@@ -85,7 +85,7 @@ def stops_early(part: object, n_rows: int) -> bool:
 
 def check_stops_at_most_in(last: object, estimator: BaseEstimator, n_rows: int) -> None:
     """Refuse early stopping in any part but `last`, the one whose held-out rows we can choose."""
-    for part in parts_of(estimator).values():
+    for part in parts_of(estimator, estimator.get_params()).values():
         if part is not last and stops_early(part, n_rows):
             setting = "early_stopping=False"
             if not hasattr(part, "early_stopping"):

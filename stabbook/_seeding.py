@@ -30,9 +30,9 @@ def as_seed(random_state: object) -> int:
     )
 
 
-def parts_of(estimator: BaseEstimator) -> dict[str, BaseEstimator]:
-    """List an estimator and those inside it, by name. Its own name is empty."""
-    inner = {key: value for key, value in estimator.get_params().items() if hasattr(value, "fit")}
+def parts_of(estimator: BaseEstimator, settings: Settings) -> dict[str, BaseEstimator]:
+    """List an estimator and those among its settings, by name. Its own name is empty."""
+    inner = {key: value for key, value in settings.items() if hasattr(value, "fit")}
     return {"": estimator} | inner
 
 
@@ -84,8 +84,8 @@ def _seeds(estimator: BaseEstimator, settings: Settings) -> dict[str, Seed]:
         if is_alias and (value is None or isinstance(value, int | np.integer)):
             found[key] = None if value is None else int(value)
     # Some libraries list only the settings that the user gave.
-    for name, part in parts_of(estimator).items():
-        prefix = name and name + "__"
+    for name, part in parts_of(estimator, settings).items():
+        prefix = f"{name}__" if name else ""
         has_one = any(key == prefix + _own_name(key) for key in found)
         if not has_one and _takes_a_seed(cast(Hashable, type(part))):
             found[prefix + "random_state"] = None

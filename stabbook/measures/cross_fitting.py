@@ -122,7 +122,8 @@ def _picks_a_winner(estimator: BaseEstimator) -> bool:
     """Say whether some part grows trees, selects or searches, which a near tie can tip."""
     of_trees = ["get_n_leaves", "n_estimators", "max_leaf_nodes", "get_tree_leaf_counts"]
     signs = [*of_trees, "get_support", "cv"]
-    return any(hasattr(part, sign) for part in parts_of(estimator).values() for sign in signs)
+    parts = parts_of(estimator, estimator.get_params())
+    return any(hasattr(part, sign) for part in parts.values() for sign in signs)
 
 
 @dataclass(frozen=True, eq=False)
