@@ -35,8 +35,6 @@ TableLike: TypeAlias = pd.DataFrame | NDArray[Any] | spmatrix
 fit_warnings = ContextVar("fit_warnings", default=True)
 fit_progress = ContextVar("fit_progress", default=True)  # likewise, for a long fit's bar
 
-_TENS = np.array([float(10**power) for power in range(23)])  # the powers that a float holds exactly
-
 
 def _other_frame(X: TableLike) -> Any:
     """Wrap a data frame that is not pandas', such as polars' or Arrow's. Else give None."""
@@ -97,30 +95,6 @@ def index_of(X: TableLike) -> pd.Index:
 def as_dense(X: TableLike) -> Floats:
     """Give any table of numbers, sparse or not, as an array of doubles."""
     return np.asarray(X.toarray() if isinstance(X, spmatrix | sparray) else X, dtype=np.float64)
-
-
-def as_written(values: NDArray[np.floating]) -> Floats:
-    """Widen short floats to the decimals that they print as: 0.4, and not 0.4000000059604645.
-
-    Otherwise a value would fall on the wrong side of the round threshold that it seems to equal.
-    """
-    wide = values.astype(np.float64, order="C")
-    if values.dtype.kind != "f" or values.dtype.itemsize >= 8:
-        return wide
-    flat = wide.reshape(-1)
-    left = np.flatnonzero(np.isfinite(flat) & (flat != 0))
-    fewest = np.finfo(values.dtype).precision
-    for digits in range(fewest, fewest + 4):
-        exact = flat[left]
-        decimals = digits - 1 - np.floor(np.log10(np.abs(exact))).astype(np.intp)
-        up = _TENS[decimals.clip(0, 22)]
-        down = _TENS[(-decimals).clip(0, 22)]
-        rounded = np.rint(exact * up / down) * down / up
-        with np.errstate(over="ignore"):
-            same = rounded.astype(values.dtype) == exact
-        flat[left[same]] = rounded[same]
-        left = left[~same]
-    return wide
 
 
 def as_table(X: TableLike, estimator: BaseEstimator | None = None) -> Any:

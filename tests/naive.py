@@ -34,6 +34,13 @@ def exponential(key):
     return -math.log(((key >> 12) + 0.5) / 2**52)
 
 
+def restored(value):
+    if not math.isfinite(value) or value.is_integer():
+        return value
+    decimal = float(f"{value:.6g}")
+    return decimal if float(np.float32(decimal)) == value else value
+
+
 def half_spread(values):
     def spread(ordered):
         cut = (len(ordered) - 1) // 20

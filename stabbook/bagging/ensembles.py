@@ -26,6 +26,7 @@ from .._checks import Flags, Floats, Keys, Seed, TableLike
 from .._fitting import in_parallel
 from .._seeding import as_seed
 from ..trees.estimators import GreedyTreeClassifier
+from ..trees.short_floats import as_written
 from . import fast, plain
 from .draws import bag_keys, draw, row_keys
 from .inflated_argmax import inflated_argmax
@@ -81,7 +82,7 @@ class _Bagged(MetaEstimatorMixin, BaseEstimator):
         if numbers or isinstance(X, pd.DataFrame):
             X = checks.as_table(X, self)
         if numbers and X.dtype != np.float64:
-            X = checks.as_written(X)
+            X = as_written(X)
         if len(X.shape) == 2 and (reset or hasattr(self, "n_features_in_")):
             checks.check_columns(self, X, reset=reset)
         elif reset:

@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._checks import Ints, TableLike, as_table, check_columns
-from ..trees.encoding import SHORT_FLOATS, Columns, dtypes_of
+from .._checks import Floats, Ints, TableLike, as_table, check_columns
+from ..trees.encoding import Columns, dtypes_of
 from ..trees.estimators import GreedyTreeClassifier, TreeClassifier
+from ..trees.short_floats import SHORT_FLOATS, as_written
 from ..trees.structure import Tree, tree_of
 from ..trees.training import Parameters, TrainingSet
 
@@ -39,6 +40,20 @@ def exact_tree(estimator: BaseEstimator) -> Tree:
         inside = edge.astype(np.float32) == below
         tree.nodes["threshold"][cuts] = np.where(inside, edge, np.nextafter(edge, -math.inf))
     return tree
+
+
+def ambiguous_values(tree: Tree, j: int) -> Floats:
+    """List the numbers that a column's rules send one way as singles, and the other as doubles.
+
+    Only a tree that does not record the column's type has any.
+    """
+    if tree.columns.dtype_of(j):
+        return np.empty(0)
+    cuts = tree.threshold[tree.feature == j]
+    with np.errstate(over="ignore"):
+        singles = cuts.astype(np.float32)
+    doubles = singles.astype(np.float64)
+    return np.unique(doubles[(doubles <= cuts) != (as_written(singles) <= cuts)])
 
 
 def as_ours(estimator: BaseEstimator) -> TreeClassifier:
@@ -115,14 +130,24 @@ def _check_kind(what: str, old: Sequence[object], new: Sequence[object]) -> None
         )
 
 
-def _joint_columns(old: Columns, X: pd.DataFrame, ordered: bool) -> Columns:
+def _joint_dtypes(tree: Tree, X: pd.DataFrame) -> tuple[str | None, ...]:
+    """Record the new table's types, unless a kept rule would then read one of its values anew."""
+    dtypes = list(dtypes_of(X))
+    for j, now in enumerate(dtypes):
+        was = tree.columns.dtype_of(j)
+        is_narrower = was == "float64" and now in SHORT_FLOATS
+        is_ambiguous = now == "float64" and X.iloc[:, j].isin(ambiguous_values(tree, j)).any()
+        if was in SHORT_FLOATS or now is None or is_narrower or is_ambiguous:
+            dtypes[j] = was
+    return tuple(dtypes)
+
+
+def _joint_columns(tree: Tree, X: pd.DataFrame, ordered: bool) -> Columns:
     """Give the old columns, each of the kind that it had, with the new table's categories too."""
+    old = tree.columns
     categories = list(old.categories)
     levels = [_extended(old.levels_of(j), dtype) for j, dtype in enumerate(X.dtypes)]
-    dtypes = list(dtypes_of(X))
     for j, was in enumerate(old.categories):
-        if old.dtype_of(j) in SHORT_FLOATS:
-            dtypes[j] = old.dtype_of(j)
         if was == (None,):  # The tree knows nothing of this column, so the new table decides.
             new = Columns.of(X.iloc[:, [j]].set_axis([old.names[j]], axis=1), ordered)
             categories[j] = new.categories[0]
@@ -131,16 +156,15 @@ def _joint_columns(old: Columns, X: pd.DataFrame, ordered: bool) -> Columns:
             now = X.iloc[:, j].dropna().unique().tolist()
             _check_kind(f"Column {old.names[j]!r}", was, now)
             categories[j] = tuple(sorted(dict.fromkeys([*was, *now]), key=str))
-    return Columns(
-        old.names, tuple(categories), tuple(levels) if any(levels) else (), tuple(dtypes)
-    )
+    dtypes = _joint_dtypes(tree, X)
+    return Columns(old.names, tuple(categories), tuple(levels) if any(levels) else (), dtypes)
 
 
 def joint_training(
     params: Parameters, old: Tree, X: pd.DataFrame, y: ArrayLike, weights: ArrayLike | None
 ) -> TrainingSet:
     """Encode the new rows, with room for the old tree's classes and categories too."""
-    columns = _joint_columns(old.columns, X, params.ordered)
+    columns = _joint_columns(old, X, params.ordered)
     training = TrainingSet.of(replace(params, class_weight=None), X, y, weights, columns)
     _check_kind("y", old.classes.tolist(), training.classes.tolist())
     classes = old.classes.copy()

@@ -11,10 +11,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sqlglot import Dialect, exp, parse_one
 
-from .._checks import as_written
-from ..trees.encoding import SHORT_FLOATS
 from ..trees.structure import Tree
-from .alignment import exact_tree
+from .alignment import ambiguous_values, exact_tree
 
 # In these forms, ? is a column. First, its text, in which case, accents and spaces all count.
 _EXACT_TEXT = {
@@ -39,7 +37,8 @@ _BOOLEAN_AS_NUMBER = {
     "postgres": "CAST(REPLACE(REPLACE(CAST(? AS TEXT), 'true', '1'), 'false', '0') AS FLOAT8)",
     "spark": "CAST(? AS DOUBLE)",
 }
-# SQLite has no single precision. MySQL has no TYPEOF, but prints a single with only six digits.
+# For trees that do not record their columns' types. SQLite has no single precision.
+# MySQL has no TYPEOF, but prints a single with only six digits.
 _IS_SINGLE = {
     "duckdb": "TYPEOF(?) = 'FLOAT'",
     "postgres": "CAST(PG_TYPEOF(ABS(?)) AS TEXT) = 'real'",  # ABS sees through a domain.
@@ -56,6 +55,7 @@ def export_sql(
     The tree may be ours or scikit-learn's. Labels and categories must be text, numbers or booleans.
     NULL and NaN are missing values. The first ``WHEN`` that holds decides, so their order matters.
     Text in place of a number, or an unknown level of an ordered column, gives NULL or an error.
+    In SQLite, so does a widened single on a threshold of a tree that was stored before version 0.4.
 
     Parameters
     ----------
@@ -154,13 +154,17 @@ class _Writer:
         return exp.Case(ifs=branches[:-1], default=branches[-1].args["true"])
 
     def refusals(self) -> Iterator[exp.Condition]:
-        """Test for the values that `predict` refuses, where the database would not."""
+        """Test for the values that `predict` refuses, or that it answers by a type that is lost."""
         columns = self.tree.columns
         for j in np.unique(self.tree.feature[self.tree.feature >= 0]):
             if levels := columns.levels_of(j):
                 yield exp.or_(self.is_among(j, levels), *self.is_missing(j)).not_()
             elif self.dialect in _IS_TEXT and not self.holds_text(j):
                 yield self.column(j, _IS_TEXT[self.dialect])
+            if self.dialect not in _IS_SINGLE and len(values := ambiguous_values(self.tree, j)):
+                test = exp.paren(self.is_among(j, values.tolist()))
+                test.add_comments(["single precision or double? An older tree does not record it"])
+                yield test
 
     def goes_left(self, node: np.void) -> exp.Condition:
         """Write the condition under which a row goes left."""
@@ -204,25 +208,26 @@ class _Writer:
             form = _BOOLEAN_AS_NUMBER.get(self.dialect, form)
         elif abs(threshold) >= 2**53:  # `predict` rounds such integers.
             form = "CAST(? AS DOUBLE)"
-        test = self.column(j, form) <= self.literal(threshold)
+        test: exp.Condition = self.column(j, form) <= self.literal(threshold)
         dtype = self.tree.columns.dtype_of(j)
-        if form == _BOOLEAN_AS_NUMBER["postgres"]:  # It reads a single as `predict` does.
+        if dtype is None and form == _BOOLEAN_AS_NUMBER["postgres"]:  # That reads it as printed.
             return test
-        if dtype not in SHORT_FLOATS and self.dialect not in _IS_SINGLE:
+        if dtype is None and self.dialect not in _IS_SINGLE:  # `refusals` has taken such a row.
             return test
 
         # `predict` reads a single-precision 0.4 as 0.4, and a database as 0.4000000059604645.
-        # Only the one such value that is nearest to the threshold can change sides.
+        # Of each type of short float, only the value nearest to the threshold can change sides.
+        shorts = ["float16", "float32"] if dtype == "float16" else ["float32"]
         with np.errstate(over="ignore"):
-            nearest = np.array([threshold], dtype if dtype in SHORT_FLOATS else "float32")
-        stored = nearest.item()
-        belongs_left = as_written(nearest).item() <= threshold
-        if belongs_left == (stored <= threshold):
-            return test
-        exception: exp.Condition = self.column(j, form).eq(self.literal(stored))
-        if dtype not in SHORT_FLOATS:  # A driver may have given the fit doubles for singles.
-            exception = exception.and_(self.column(j, _IS_SINGLE[self.dialect]))
-        return test.or_(exception) if belongs_left else test.and_(exception.not_())
+            nearest = np.unique([np.array(threshold, short) for short in shorts])
+        for stored, read in zip(nearest.tolist(), self.tree.columns.read(nearest, j), strict=True):
+            if (stored <= threshold) == (read <= threshold):
+                continue
+            exception: exp.Condition = self.column(j, form).eq(self.literal(stored))
+            if dtype is None:
+                exception = exception.and_(self.column(j, _IS_SINGLE[self.dialect]))
+            test = test.or_(exception) if read <= threshold else test.and_(exception.not_())
+        return test
 
     def may_hold_booleans(self, j: int) -> bool:
         """Go by a column's type or, where the tree does not record it, by its thresholds."""

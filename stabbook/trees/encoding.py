@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._checks import Floats, TableLike, as_written, names_of
+from .._checks import Floats, TableLike, names_of
+from .short_floats import SHORT_FLOATS, as_written, restored
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
-SHORT_FLOATS = ("float16", "float32")
 UNSEEN = -1.0  # the code of a category that training did not meet; it equals no rule's category
 
 
@@ -23,6 +23,7 @@ class Columns:
 
     A numeric column has no categories. Nor has an ordered one: it has `levels`, lowest first, and
     the engine sees their positions as numbers. `dtypes` says how each column's numbers were stored.
+    Trees from before format 4, and scikit-learn's, do not record that.
     """
 
     names: tuple[str, ...]
@@ -61,15 +62,13 @@ class Columns:
 
     def encode(self, X: TableLike) -> Floats:
         """Give a table as floats: categories as their positions, missing values as NaN."""
-        dtypes = set(dtypes_of(X))
-        odd = None in dtypes or not dtypes.union(self.dtypes).isdisjoint(SHORT_FLOATS)
-        if odd or any(self.categories) or self.levels:
+        if not self._is_plain(X):
             columns = [column for _, column in pd.DataFrame(X).items()]
             values = np.array([self._column(column, j) for j, column in enumerate(columns)]).T
-        elif isinstance(X, pd.DataFrame):
-            values = X.to_numpy(dtype=np.float64, na_value=np.nan)
         else:
-            values = np.asarray(X, np.float64)
+            values = _doubles(X)
+            if any(self.dtypes):
+                values = restored(values)
         if np.isinf(values).any():
             row, j = np.argwhere(np.isinf(values))[0]
             raise ValueError(
@@ -77,6 +76,13 @@ class Columns:
                 "Replace it with a number, or with NaN for a missing value."
             )
         return values
+
+    def _is_plain(self, X: TableLike) -> bool:
+        """Say whether every column is read alike, so that the table can be encoded in one go."""
+        dtypes = set(map(_dtype_name, X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype]))
+        if any(self.dtypes):
+            dtypes.update(self.dtypes)
+        return dtypes <= {"bool", "float64"} and not any(self.categories) and not self.levels
 
     def _ranks(self, column: pd.Series, j: int) -> Floats:
         """Give the position of each value among an ordered column's levels."""
@@ -95,10 +101,9 @@ class Columns:
             return self._ranks(column, j)
         known = self.categories[j]
         dtype = _dtype_name(column.dtype)
-        if not known and dtype in SHORT_FLOATS:
-            return as_written(column.to_numpy(dtype, na_value=np.nan))
         if not known and dtype:
-            return self._as_at_the_fit(column.to_numpy(np.float64, na_value=np.nan), j)
+            precision = dtype if dtype in SHORT_FLOATS else "float64"
+            return self.read(column.to_numpy(precision, na_value=np.nan), j)
         codes, seen = _distinct(column, self.names[j])
         numbers = pd.api.types.infer_dtype(seen) in _NUMBERS
         text = known and all(isinstance(category, str) for category in known)
@@ -111,16 +116,31 @@ class Columns:
             )
         if known:
             position = {category: code for code, category in enumerate(known)}
-            seen = [position.get(value, UNSEEN) for value in seen]
-        return self._as_at_the_fit(np.array([*seen, np.nan], np.float64), j)[codes]
+            return np.array([*(position.get(value, UNSEEN) for value in seen), np.nan])[codes]
+        return self.read(np.array([*seen, np.nan], np.float64), j)[codes]
 
-    def _as_at_the_fit(self, values: Floats, j: int) -> Floats:
-        """Read short floats as the fit did, though a database has since made doubles of them."""
-        if self.categories[j] or self.dtype_of(j) not in SHORT_FLOATS:
-            return values
+    def read(self, values: NDArray[np.floating], j: int) -> Floats:
+        """Give a column's numbers as the rules compare them.
+
+        A single and the double that equals it are read alike, since SQLite cannot tell them apart.
+        Only half precision, and a tree that does not record its types, go by the values' type.
+        """
+        dtype = self.dtype_of(j)
+        if dtype is None or values.dtype == np.float16 or values.dtype.name == dtype == "float32":
+            return as_written(values)
+        doubles = values.astype(np.float64, copy=False)
+        if dtype not in SHORT_FLOATS:
+            return restored(doubles)
         with np.errstate(over="ignore"):
-            short = values.astype(self.dtype_of(j))
-        return np.where(short == values, as_written(short), values)
+            short = doubles.astype(dtype)
+        return np.where(short == doubles, as_written(short), restored(doubles))
+
+
+def _doubles(X: TableLike) -> Floats:
+    """Give a table of numbers as doubles, without a copy if that can be."""
+    if isinstance(X, pd.DataFrame):
+        return X.to_numpy(dtype=np.float64, na_value=np.nan)
+    return np.asarray(X, np.float64)
 
 
 def _dtype_name(dtype: np.dtype[Any]) -> str | None:
@@ -133,10 +153,16 @@ def _dtype_name(dtype: np.dtype[Any]) -> str | None:
 
 
 def dtypes_of(X: TableLike) -> tuple[str | None, ...]:
-    """Say how each of a table's columns stores its numbers."""
-    if isinstance(X, pd.DataFrame):
-        return tuple(_dtype_name(dtype) for dtype in X.dtypes)
-    return (_dtype_name(X.dtype),) * X.shape[1]
+    """Say how each of a table's columns stores its numbers, though they be Python objects."""
+    if not isinstance(X, pd.DataFrame):
+        return (_dtype_name(X.dtype),) * X.shape[1]
+    names = [_dtype_name(dtype) for dtype in X.dtypes]
+    for j, dtype in enumerate(X.dtypes):
+        if names[j] is None and not isinstance(dtype, pd.CategoricalDtype):
+            kind = pd.api.types.infer_dtype(X.iloc[:, j])
+            if kind in _NUMBERS - {"empty"}:
+                names[j] = "bool" if kind == "boolean" else "float64"
+    return tuple(names)
 
 
 def _distinct(column: pd.Series, name: str) -> tuple[Any, list[Any]]:

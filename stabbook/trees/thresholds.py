@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import Floats, Rows, check_count
 from .._kernels import kernel, small_step
 from .encoding import Columns
+from .short_floats import restored
 
 # The lattice's steps: ... 0.1, 0.5, 1, 5, 10 ... Each divides the next, so a column whose step
 # changes keeps the rules that the two lattices share.
@@ -57,7 +58,7 @@ def parse(thresholds: Thresholds | Grid, columns: Columns) -> str | Grid | int |
             raise ValueError(f"thresholds for column {name!r} must be a list of finite numbers.")
         if len(cuts) and (columns.categories[j] or columns.levels_of(j)):
             raise ValueError(f"Column {name!r} is categorical, so its thresholds must be empty.")
-    return [np.unique(cuts) + 0.0 for cuts in arrays]
+    return [np.unique(restored(cuts)) + 0.0 for cuts in arrays]
 
 
 def even(values: Floats, count: int) -> Floats:

@@ -1,5 +1,6 @@
 """`export_sql` against `predict`, in SQLite and DuckDB. tests/databases adds the other engines."""
 
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -98,6 +99,18 @@ def cut_at(cuts):
     return every_value(pd.DataFrame({"x": [*cuts, 1e308]}), thresholds=[cuts])
 
 
+def without_types(tree, folder):
+    """Pass a tree through a file of version 3, which does not record the columns' types."""
+    path = folder / "old.json"
+    sb.save_tree(tree, path)
+    document = json.loads(path.read_text()) | {"version": 3}
+    del document["class_weights"]
+    for column in document["columns"]:
+        del column["dtype"]
+    path.write_text(json.dumps(document))
+    return sb.load_tree(path)
+
+
 def with_neighbours(values):
     return np.r_[values, np.nextafter(values, np.inf), np.nextafter(values, -np.inf)]
 
@@ -132,7 +145,7 @@ class TestInADatabase:
         database.check([cut_at(cuts)], pd.DataFrame({"x": with_neighbours(cuts)}))
 
     @pytest.mark.parametrize("stored_as", [SINGLE, DOUBLE], ids=["4 bytes", "8 bytes"])
-    def test_singles_beside_a_threshold(self, database, stored_as):
+    def test_singles_beside_a_threshold(self, database, stored_as, tmp_path):
         rng = np.random.default_rng(0)
         tenths = np.arange(10) / 10
         cuts = np.r_[with_neighbours(tenths), -tenths, 100 * rng.normal(size=30), 123456.7]
@@ -140,9 +153,38 @@ class TestInADatabase:
         X = pd.DataFrame({"x": np.unique(with_neighbours(np.float32(cuts)))})
         trees = [every_value(X, thresholds=[cuts]), every_value(X, DecisionTreeClassifier)]
         trees += [cut_at(cuts), cut_at(tenths)]
-        if stored_as is DOUBLE or database.dialect == "sqlite":
-            X = X.astype(float)
+        trees.append(every_value(pd.DataFrame({"x": np.float16(tenths)}), thresholds=[tenths]))
         database.check(trees, X, x=stored_as)
+        for tree in trees:
+            assert tree.predict(X).tolist() == tree.predict(X.astype(float)).tolist()
+        if database.dialect != "sqlite":
+            older = [without_types(cut_at(each), tmp_path) for each in (cuts, tenths)]
+            database.check(older, X if stored_as is SINGLE else X.astype(float), x=stored_as)
+
+    @pytest.mark.parametrize("stored_as", [SINGLE, DOUBLE], ids=["4 bytes", "8 bytes"])
+    def test_a_single_that_equals_a_round_threshold_answers_yes(self, database, stored_as):
+        X = pd.DataFrame({"x": np.arange(-20, 21) / 10})
+        tree = every_value(X, thresholds=[X["x"]])
+        database.store(X.astype("float32"), x=stored_as)
+        assert database.run(tree) == [k % 3 for k in range(len(X))]
+
+    @pytest.mark.parametrize("stored_as", [SINGLE, DOUBLE], ids=["4 bytes", "8 bytes"])
+    @pytest.mark.parametrize("cuts", [[0.4, 0.7], [2.4, 2.7]], ids=["shares", "others"])
+    def test_an_older_tree_goes_by_the_stored_type(self, database, stored_as, cuts, tmp_path):
+        tree = without_types(cut_at(cuts), tmp_path)
+        X = pd.DataFrame({"x": np.float32([0, *cuts, 9])})
+        assert tree.predict(X).tolist() == [0, 0, 1, 2]
+        assert tree.predict(X.astype(float)).tolist() != [0, 0, 1, 2]
+        database.store(X, x=stored_as)
+        if database.dialect == "sqlite":
+            doubtful = np.isin(X["x"], np.float32([0.4, 2.4, 2.7]))
+            assert database.run(tree) == np.where(doubtful, None, [0, 0, 1, 2]).tolist()
+            assert "single precision" in sb.export_sql(tree, dialect="sqlite")
+        else:
+            as_stored = X if stored_as is SINGLE else X.astype(float)
+            assert database.run(tree) == tree.predict(as_stored).tolist()
+        updated = sb.update_tree(tree, X, [0, 0, 1, 2], margin=np.inf).tree
+        assert database.run(updated) == [0, 0, 1, 2]
 
     @pytest.mark.parametrize("fitted_on", ["float16", "float32", "float64"])
     @pytest.mark.parametrize("as_array", [False, True])
@@ -319,7 +361,6 @@ def test_sqlite_reads_every_threshold_of_a_deep_tree_exactly():
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute("ATTACH ':memory:' AS s")
         near = with_neighbours(tree.tree_.threshold[tree.tree_.feature == 0])
-        near = near[near != np.float32(near)]
         Database("sqlite", connection.cursor()).check([tree], pd.DataFrame({"x": near}))
 
 

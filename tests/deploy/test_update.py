@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -366,3 +367,16 @@ def test_a_leaf_with_no_rows_has_no_rate_and_keeps_its_probabilities():
     update = sb.update_tree(tree, *table(a=[0] * 4))
     assert not update.changes.rates and "b (0 rows)" in sb.export_text(update.tree)
     assert update.tree.predict_proba(pd.DataFrame({"x": [1]})).tolist() == [[1 / 3, 2 / 3]]
+
+
+@pytest.mark.parametrize("records_types", [False, True])
+@pytest.mark.parametrize("casts", [["float64"], ["float32"], ["float32", "float64"]])
+def test_a_kept_rule_keeps_each_rows_side_however_its_numbers_are_stored(records_types, casts):
+    X = pd.DataFrame({"x": [0.3, 0.4, 0.7, 2.4, 12345.63, 12345.67, 12345.69, 20000]})
+    tree = sb.GreedyTreeClassifier(thresholds=[X["x"]]).fit(X, np.arange(8) % 3)
+    if not records_types:
+        tree.tree_ = replace(tree.tree_, columns=replace(tree.tree_.columns, dtypes=()))
+    for dtype in casts:
+        X = X.astype(dtype)
+    updated = sb.update_tree(tree, X, tree.predict(X), margin=np.inf).tree
+    assert updated.predict(X).tolist() == tree.predict(X).tolist()

@@ -5,9 +5,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import naive
 import stabbook as sb
 from stabbook import plots
-from stabbook._checks import as_written
+from stabbook.trees.short_floats import as_written, restored
 
 TREES = [sb.GreedyTreeClassifier, sb.StableTreeClassifier, sb.OptimalTreeClassifier]
 LEVELS = ["none", "school", "college", "master", "doctor", "professor"]  # not in sorted order
@@ -89,6 +90,49 @@ def test_a_short_float_is_widened_to_what_it_prints_as():
     assert np.array_equal(as_written(values), values.astype(str).astype(float), equal_nan=True)
     extreme = np.array([1e-45, 3.4028235e38, 1e-30], np.float32)
     assert (as_written(extreme).astype(np.float32) == extreme).all()
+
+
+@pytest.mark.kernel
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_single_of_a_short_decimal_is_restored(seed):
+    rng = np.random.default_rng(seed)
+    exact = rng.normal(size=1000) * 10.0 ** rng.integers(-12, 12, 1000)
+    short = [float(f"{value:.{rng.integers(1, 8)}g}") for value in exact]
+    values = np.r_[exact, short, np.arange(500) / 128, 0, np.nan, np.inf, 1e300, 1e-40]
+    values = np.r_[values, np.float32(values[:-2])].reshape(-1, 2)
+    expected = np.vectorize(naive.restored)(values)
+    assert (expected != values).sum() > 300
+    for layout in (values.copy(), np.asfortranarray(values), values.repeat(2, axis=1)[:, ::2]):
+        np.testing.assert_array_equal(restored(layout), expected)
+        np.testing.assert_array_equal(layout, values)
+
+
+@pytest.mark.parametrize("value", [1_700_009_984, 30_000_001_024, 1234567.25, 100 + 1 / 128])
+def test_a_time_or_a_sum_of_money_that_happens_to_be_a_single_keeps_its_place(value):
+    X = np.array([[value - 0.001], [value], [value + 0.001]])
+    assert sb.GreedyTreeClassifier().fit(X, [0, 1, 2]).predict(X).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", TREES)
+@pytest.mark.parametrize("widened_to", [float, object])
+def test_widened_singles_give_the_tree_and_the_predictions_of_double(kind, widened_to):
+    X = pd.DataFrame({"dose": np.tile(np.arange(11) / 10, 20)})
+    widened = X.astype("float32").astype(float).astype(widened_to)
+    y = X["dose"] > 0.4
+    thresholds = "round" if kind is sb.OptimalTreeClassifier else "lattice"
+    double = kind(thresholds=thresholds).fit(X, y)
+    again = kind(thresholds=thresholds).fit(widened, y)
+    assert "dose ≤ 0.4" in sb.export_text(double)
+    assert sb.export_text(again) == sb.export_text(double)
+    for tree in (double, again):
+        assert (tree.predict(widened) == y).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_threshold_in_single_precision_is_read_as_the_values_are(dtype):
+    X = np.array([[0.7], [0.8]], dtype)
+    tree = sb.GreedyTreeClassifier(thresholds=[np.float32([0.7])]).fit(X, [0, 1])
+    assert tree.predict(X).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("kind", TREES)
