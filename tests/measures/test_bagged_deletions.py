@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
@@ -38,6 +39,13 @@ def assert_equals_refitting(estimator, X, y, X_new, y_new, rows=None, **options)
 @pytest.mark.parametrize("seed", naive.seeds(40, checked=5))
 def test_the_shortcut_equals_refitting(seed):
     assert_equals_refitting(*awkward_ensemble(seed))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "bool", "int8"])
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
+def test_the_shortcut_draws_the_ensembles_bags_whatever_type_holds_the_numbers(dtype, container):
+    old, new = (container(rows[:, 5:9].clip(0).astype(dtype)) for rows in (X, X_new))
+    assert_equals_refitting(sb.BaggedClassifier(n_estimators=5), old, y, new, y_new)
 
 
 @pytest.mark.parametrize("voting", ["hard", "soft"])

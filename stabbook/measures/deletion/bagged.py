@@ -108,7 +108,11 @@ class BaggedDeletions(Deletions):
 
     def _encoded(self, X: TableLike) -> Floats:
         """Give a table as the trees read it."""
-        return self.model._forests[0].pool.columns.encode(as_table(X))
+        return self.model._forests[0].pool.columns.encode(self._checked(X))
+
+    def _checked(self, X: TableLike) -> TableLike:
+        """Give a table as the ensemble reads it, since the bags follow its exact values."""
+        return as_table(self.model._checked(X))
 
     @cached_property
     def _copies(self) -> Copies:
@@ -117,7 +121,7 @@ class BaggedDeletions(Deletions):
         Rows with equal features are keyed by their rank, so the key that goes is the last one's.
         If that row has another label, a key changes hands, and only a refit can follow.
         """
-        keys = content_keys(as_table(self.X))
+        keys = content_keys(self._checked(self.X))
         values = self._encoded(self.X).view(np.uint64)
         order = np.lexsort((self.y, keys))
         a = order[:-1]
@@ -135,11 +139,11 @@ class BaggedDeletions(Deletions):
     def _votes(self, X_eval: TableLike | None) -> Iterator[Block]:
         """Count the votes, for as many sets at a time as the memory allows."""
         model = self.model
-        X = as_table(self.X)
+        X = self._checked(self.X)
         fast = self._copies.fast
         points = np.empty((0, X.shape[1]))
         if X_eval is not None:
-            points = self._encoded(model._checked(X_eval))
+            points = self._encoded(X_eval)
         trees = LeftOutVotes(model._base(), X, self.y, points, model.voting == "soft")
         keys = row_keys(X, self.y)
         size = model._bag_size(len(X) - 1)
