@@ -8,9 +8,10 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_regressor
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, OrthogonalMatchingPursuit
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -138,6 +139,13 @@ def cases() -> Iterator[Case]:
     yield refitted("search for a depth", GridSearchCV(STUMP, {"max_depth": [1, 2]}, cv=2))
     yield refitted("3 boosted stumps", GradientBoostingClassifier(n_estimators=3, max_depth=1))
     yield refitted("forest of 3 stumps", RandomForestClassifier(3, max_depth=1))
+    yield refitted("logistic regression", LogisticRegression())
+    yield refitted("majority rule", DummyClassifier())
+    for name, learner in {
+        "best column by matching pursuit": OrthogonalMatchingPursuit(n_nonzero_coefs=1),
+        "regression stump": DecisionTreeRegressor(max_depth=1),
+    }.items():
+        yield from_one_sample(f"{name}, normal noise", learner, Line("normal"), 200, n_rows=10)
     yield in_groups(0.7)
     yield in_groups(1.5)
     yield decomposed("unpruned tree, sine", DecisionTreeRegressor(), NoisySine(), 50)

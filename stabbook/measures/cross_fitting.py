@@ -14,11 +14,12 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import check_cv
 
 from .._checks import Floats, Labels, Rows, Splits, TableLike, as_rows, take
-from .._seeding import parts_of, reseeded
+from .._seeding import reseeded
 from .deletion import Deletions, deletions
 from .deletion.refitting import gap, predict
 from .groups import as_groups, effective_count, why_too_unequal
 from .influence import Influence, influence_of
+from .near_ties import can_tie
 from .results import Estimate, mean_of, reach_up, share_of, without_interval
 from .running import as_sample, is_regression, run_all, seeds_from
 
@@ -118,14 +119,6 @@ def splits_of(
     return splits
 
 
-def _picks_a_winner(estimator: BaseEstimator) -> bool:
-    """Say whether some part grows trees, selects or searches, which a near tie can tip."""
-    of_trees = ["get_n_leaves", "n_estimators", "max_leaf_nodes", "get_tree_leaf_counts"]
-    signs = [*of_trees, "get_support", "cv"]
-    parts = parts_of(estimator, estimator.get_params())
-    return any(hasattr(part, sign) for part in parts.values() for sign in signs)
-
-
 @dataclass(frozen=True, eq=False)
 class CrossFit:
     """What one set of fits says about held-out rows, and about deletions from the others."""
@@ -135,7 +128,7 @@ class CrossFit:
     losses: dict[str, Floats]  # the single losses behind each figure, from all the folds
     codes: Rows  # the group of each row of the table
     regression: bool
-    can_tie: bool  # whether the learner picks a winner among rivals
+    can_tie: bool  # whether the learner may pick a winner among rivals
 
     @property
     def overlap(self) -> float:
@@ -267,5 +260,5 @@ def cross_fit(
         losses={name: np.hstack([fold.losses[name] for fold in found]) for name in found[0].losses},
         codes=codes,
         regression=is_regression(estimator),
-        can_tie=_picks_a_winner(estimator),
+        can_tie=can_tie(estimator),
     )

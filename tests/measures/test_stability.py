@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import stabbook as sb
 from stabbook.measures.results import share_of, skewed_mean
@@ -107,18 +110,28 @@ def test_a_stump_with_a_clear_winner_allows_for_the_near_ties_of_other_samples()
     assert calmest.hypothesis.high > truth.hypothesis and calmest.pointwise.high > truth.pointwise
 
 
+class OwnModel(LogisticRegression):
+    """A user's class, which could do anything."""
+
+
 @pytest.mark.parametrize(
-    "learner",
-    [GradientBoostingClassifier(n_estimators=2, max_depth=1), RandomForestClassifier(2)],
-    ids=["booster", "forest"],
+    ("learner", "can_tie"),
+    [
+        (GradientBoostingClassifier(n_estimators=2, max_depth=1), True),
+        (DummyClassifier(), True),
+        (OwnModel(), True),
+        (make_pipeline(SelectKBest(k=1), LogisticRegression()), True),
+        (make_pipeline(StandardScaler(), LogisticRegression()), False),
+    ],
+    ids=["booster", "majority", "own", "selector", "scaler"],
 )
-def test_an_ensemble_of_trees_allows_for_near_ties_too(learner):
+def test_near_ties_are_allowed_for_unless_a_learner_is_known_to_have_none(learner, can_tie):
     rng = np.random.default_rng(0)
-    X = rng.integers(2, size=(2000, 1))
+    X = rng.choice(2, size=(2000, 1), p=[0.3, 0.7])
     y = (X[:, 0] == 1) ^ (rng.random(2000) < 0.3)
-    found = sb.estimate_stability(learner, X, y, n_folds=5, n_repeats=1, n_rows=80)
+    found = sb.estimate_stability(learner, X, y, n_folds=5, n_repeats=1, n_rows=120)
     assert found.hypothesis == 0
-    assert found.hypothesis.high > 2 * found.risk / np.sqrt(2000)
+    assert (found.hypothesis.high > 2 * found.risk / np.sqrt(2000)) == can_tie
 
 
 def test_an_estimate_is_a_number_that_keeps_its_interval():
