@@ -132,3 +132,13 @@ def test_a_failed_fit_leaves_the_old_tree():
     with pytest.raises(ValueError, match="infinity"):
         tree.fit([[np.inf]], [0])
     assert tree.predict(X).tolist() == y
+
+
+@pytest.mark.filterwarnings("ignore::stabbook.SingleLeafWarning")
+@pytest.mark.parametrize("n_rows", [1, 2, 3])
+def test_the_smallest_tables_have_a_rule_for_each_gap_and_no_more(n_rows):
+    table = np.arange(n_rows)[:, None]
+    labels = np.arange(n_rows) % 2
+    rules = Stable(thresholds="midpoints").rule_probabilities(table, labels)
+    assert rules["threshold"].tolist() == [0.5, 1.5][: n_rows - 1]
+    assert sb.OptimalTreeClassifier(penalty=0).fit(table, labels).score(table, labels) == 1

@@ -195,7 +195,7 @@ def new_workspace(data: Data, order: Order, n_classes: int, path: int, depth: in
     copy = n_bags > 1 or not data.copies.all()
     orders = np.empty((len(order), n_rows * (1 + copy)), np.uint32)
     orders[:, :n_rows] = order
-    spare = min(n_rows, 1024)  # Leave-one-out wants room for a variant of every row.
+    spare = 2 + min(n_rows, 1024)  # for a root's children, and a variant without each row
     tasks = np.zeros(n_bags + 2 * spare, records.TASK)
     for bag, task in enumerate(reversed(range(n_bags))):
         tasks[task] = (path, 0, n_rows, n_rows, bag, depth, bag, bag, -1, copy, False)
@@ -272,5 +272,6 @@ def root_candidates(data: Data, splitter: Splitter, work: Workspace) -> tuple[An
     while _build(data, splitter, work, None, 1) == _NEEDS_SHORTLIST:
         wanted = work.progress["wanted"][0]
         work = work._replace(**_shortlist_arrays(wanted, work.counts.shape[1]))
+    assert work.tasks["decided"][0], "Only then does `wanted` count the rules."
     n = work.progress["wanted"][0]
     return work.shortlist[:n], work.shortlist_left[:n]
