@@ -40,7 +40,9 @@ def restored(values: Floats) -> Floats:
     A database or a cast may have widened it. Short is six digits, which a single always keeps.
     Whole numbers are left alone, since they may be codes or times.
     """
-    if not _any_suspect(values.ravel("K")):  # Most tables need no copy.
+    flat = values.ravel("K").view()
+    flat.flags.writeable = False  # as a frame's values are, so that one compiled form serves all
+    if not _any_suspect(flat):  # Most tables need no copy.
         return values
     values = values.copy("K")
     _restore(values.ravel("K"))
