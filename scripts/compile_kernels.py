@@ -12,5 +12,5 @@ for tree in (sb.GreedyTreeClassifier(), sb.StableTreeClassifier()):
     sb.average_sensitivity(tree, X, y)
     sb.update_tree(tree.fit(X, y), X, y)
 sb.influence(sb.BaggedClassifier(n_estimators=3, voting="soft"), X, y, X_eval=X)
-sb.OptimalTreeClassifier().fit(X[:, :3], y).predict(X[:, :3].astype("float32"))
+sb.OptimalTreeClassifier().fit(X[:, :3], y).predict(X[:, :3].round(1).astype("float32"))
 print(time.perf_counter() - start)

@@ -42,7 +42,7 @@ def restored(values: Floats) -> Floats:
     """
     flat = values.ravel("K").view()
     flat.flags.writeable = False  # as a frame's values are, so that one compiled form serves all
-    if not _any_suspect(flat):  # Most tables need no copy.
+    if not _any_to_restore(flat):  # Most tables need no copy.
         return values
     values = values.copy("K")
     _restore(values.ravel("K"))
@@ -55,22 +55,31 @@ def _is_suspect(value: float) -> bool:
     return (np.float32(value) == value) & (8 * value != np.floor(8 * value))
 
 
+@small_step
+def _decimal(value: float) -> float:
+    """Round a suspect to six digits, if that gives the same single."""
+    decimals = 5 - int(np.floor(np.log10(abs(value))))
+    ten = _TENS[min(max(decimals, 0), 22)]
+    rounded = np.rint(value * ten) / ten
+    return rounded if np.float32(rounded) == value else value
+
+
 @kernel
-def _any_suspect(values: Floats) -> bool:
-    """Look at every value, since a loop that cannot stop early runs faster."""
-    found = False
+def _any_to_restore(values: Floats) -> bool:
+    """Count the suspects first, in a loop that runs faster since it has no branch."""
+    n_suspects = 0
     for i in range(len(values)):
-        found |= _is_suspect(values[i])
-    return found
+        n_suspects += _is_suspect(values[i])
+    if n_suspects:
+        for value in values:
+            if _is_suspect(value) and _decimal(value) != value:
+                return True
+    return False
 
 
 @kernel
 def _restore(values: Floats) -> None:
-    """Round each suspect to six digits, if that gives the same single."""
+    """Put each short decimal in the place of its single."""
     for i, value in enumerate(values):
         if _is_suspect(value):
-            decimals = 5 - int(np.floor(np.log10(abs(value))))
-            ten = _TENS[min(max(decimals, 0), 22)]
-            rounded = np.rint(value * ten) / ten
-            if np.float32(rounded) == value:
-                values[i] = rounded
+            values[i] = _decimal(value)

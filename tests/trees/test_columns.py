@@ -107,6 +107,11 @@ def test_only_the_single_of_a_short_decimal_is_restored(seed):
         np.testing.assert_array_equal(layout, values)
 
 
+def test_a_table_with_nothing_to_restore_is_not_copied():
+    values = np.array([0.4, 2.5, np.nan, np.float32(np.pi)])
+    assert restored(values) is values
+
+
 @pytest.mark.parametrize("value", [1_700_009_984, 30_000_001_024, 1234567.25, 100 + 1 / 128])
 def test_a_time_or_a_sum_of_money_that_happens_to_be_a_single_keeps_its_place(value):
     X = np.array([[value - 0.001], [value], [value + 0.001]])
