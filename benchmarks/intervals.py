@@ -1,7 +1,8 @@
 """How often each measure's 95% intervals hold a truth that is known from many fresh samples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import joblib
@@ -19,11 +20,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import stabbook as sb
-from stabbook.datasets import Distribution, NoisySine, Ringnorm, Threenorm, Twonorm, Waveform
+from stabbook.datasets import (
+    Distribution,
+    Empirical,
+    NoisySine,
+    Ringnorm,
+    Threenorm,
+    Twonorm,
+    Waveform,
+)
 
 N_STUDIES = 200
 STUMP = sb.GreedyTreeClassifier(max_depth=1)
 STABILITIES = ["risk", "loo_error", "pointwise", "hypothesis"]
+TRADED = ["test_accuracy", "accuracy_loss", "sensitivity", "normalized", "identical"]
 
 
 class Case(NamedTuple):
@@ -35,13 +45,14 @@ class Case(NamedTuple):
 class Line(Distribution):
     """A linear target, with noise of a given kind."""
 
-    def __init__(self, noise: str) -> None:
+    def __init__(self, noise: str, scale: float = 1) -> None:
         self.noise = noise
+        self.scale = scale
 
     def sample(self, n: int, random_state: Any = None) -> tuple[Any, Any]:
         rng = np.random.default_rng(random_state)
         X = rng.normal(size=(n, 3))
-        return X, X.sum(axis=1) + getattr(rng, self.noise)(size=n)
+        return X, X.sum(axis=1) + self.scale * getattr(rng, self.noise)(size=n)
 
 
 def table_of(distribution: Distribution, n: int, seed: int) -> tuple[Any, Any]:
@@ -91,14 +102,50 @@ def in_groups(spread: float, n_groups: int = 60) -> Case:
     return Case(f"estimate_stability: stump, groups of log-normal({spread}) size", truth, study)
 
 
-def decomposed(name: str, learner: BaseEstimator, source: Distribution, n: int) -> Case:
-    measure = partial(sb.bias_variance, learner, source, n)
+def repeated(name: str, measure: Callable[..., Any], figures: list[str], **many: int) -> Case:
+    """A measure that averages over samples or seeds. With `many` of them it gives the truth."""
 
     def truth() -> dict[str, float]:
-        found = measure(n_repeats=2000, n_eval=10_000, random_state=N_STUDIES)
-        return {figure: getattr(found, figure) for figure in ("bias", "variance", "error")}
+        found = measure(random_state=N_STUDIES, **many)
+        return {figure: getattr(found, figure) for figure in figures}
 
-    return Case(f"bias_variance: {name}", truth, lambda seed: measure(random_state=seed))
+    return Case(name, truth, lambda seed: measure(random_state=seed))
+
+
+def decomposed(name: str, learner: BaseEstimator, source: Distribution, n: int) -> Case:
+    measure = partial(sb.bias_variance, learner, source, n)
+    figures = ["bias", "variance", "error"]
+    return repeated(f"bias_variance: {name}", measure, figures, n_repeats=2000, n_eval=10_000)
+
+
+def simulated(name: str, learner: BaseEstimator, source: Distribution, n: int) -> Case:
+    measure = partial(sb.simulate_stability, learner, source, n, n_eval=200)
+    figures = [*STABILITIES, "training_error", "optimism"]
+    return repeated(f"simulate_stability: {name}", measure, figures, n_repeats=10_000)
+
+
+def traded(X: Any, y: Any, **settings: Any) -> Any:
+    """Give the figures of `tradeoff` at one ε."""
+    found = sb.tradeoff(sb.StableTreeClassifier(max_depth=2), X, y, epsilons=[0.1], **settings)
+    row = found.to_frame().loc[0.1]
+    ends = {name: row[[name, f"{name}_low", f"{name}_high"]] for name in TRADED}
+    return SimpleNamespace(**{name: sb.Estimate(*values) for name, values in ends.items()})
+
+
+def on_one_table() -> Iterator[Case]:
+    X, y = table_of(Twonorm(5), 200, seed=0)
+    figures = ["value", "normalized", "identical"]
+    greedy = partial(sb.average_sensitivity, sb.GreedyTreeClassifier(max_depth=2), X, y, remove=0.1)
+    name = "average_sensitivity: depth 2, a tenth of the rows"
+    yield repeated(name, greedy, figures, n_trials=10_000)
+
+    def randomised(random_state: int, n_seeds: int = 20) -> Any:
+        tree = sb.StableTreeClassifier(max_depth=2, random_state=random_state)
+        return sb.average_sensitivity(tree, X, y, n_seeds=n_seeds, random_state=random_state)
+
+    name = "average_sensitivity: randomised tree, 20 seeds"
+    yield repeated(name, randomised, figures, n_seeds=5_000)
+    yield repeated("tradeoff: depth 2, ε = 0.1", partial(traded, X, y), TRADED, n_seeds=3_000)
 
 
 def fresh_pair(learner: BaseEstimator, source: Distribution, n: int, seed: int) -> dict[str, float]:
@@ -150,17 +197,29 @@ def cases() -> Iterator[Case]:
     yield in_groups(1.5)
     yield decomposed("unpruned tree, sine", DecisionTreeRegressor(), NoisySine(), 50)
     yield decomposed("stump, twonorm", STUMP, Twonorm(5), 100)
+    skewed = Empirical(*table_of(Line("lognormal"), 3000, seed=0))
+    yield decomposed("least squares, a table with lognormal noise", LinearRegression(), skewed, 50)
+    yield simulated("stump, twonorm", STUMP, Twonorm(5), 200)
+    yield simulated("least squares, lognormal noise", LinearRegression(), Line("lognormal"), 20)
+    yield from on_one_table()
     randomised = sb.StableTreeClassifier(0.1, max_depth=1)
     yield replicated("randomised stump, ringnorm", randomised, Ringnorm(2), 2000)
     yield replicated("optimal tree, twonorm", sb.OptimalTreeClassifier(2, 0.5), Twonorm(2), 1000)
     yield replicated("logistic regression, twonorm", LogisticRegression(), Twonorm(), 300)
     yield replicated("regression tree, sine", DecisionTreeRegressor(max_depth=3), NoisySine(), 300)
+    faint = Line("lognormal", 0.2)
+    yield replicated("least squares, faint lognormal noise", LinearRegression(), faint, 100)
 
 
 def show_intervals() -> None:
-    """Print the table of docs/intervals.md."""
+    """Print the first table of docs/intervals.md."""
+    show_misses(cases())
+
+
+def show_misses(studies: Iterable[Case]) -> None:
+    """Print how often each study's worst interval misses."""
     print("\n| Study | Given | Worst figure | It missed |\n|---|--:|---|--:|")
-    for case in cases():
+    for case in studies:
         results = joblib.Parallel(-1)(map(joblib.delayed(case.study), range(N_STUDIES)))
         missed = {}
         for figure, truth in case.truth().items():

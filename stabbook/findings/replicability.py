@@ -16,7 +16,15 @@ from .._fitting import fit_rows, unwrap
 from .._seeding import pinned
 from ..measures.deletion.refitting import gap, predict, probabilities
 from ..measures.groups import Groups, as_groups, effective_count, why_too_unequal
-from ..measures.results import Estimate, Result, mean_of, share_of, side_by_side, without_interval
+from ..measures.results import (
+    Estimate,
+    Result,
+    mean_of,
+    reach_up,
+    share_of,
+    side_by_side,
+    without_interval,
+)
 from ..measures.running import as_sample, is_regression, run_all, seeds_from
 from ..trees.distance import tree_distance
 from ..trees.optimal.estimator import OptimalTreeClassifier
@@ -152,8 +160,8 @@ class _Study:
             second = self.fit(_as_published(self.estimator, first), order[-size:])
             figures, losses = self.compare([first, second], judges)
             by_group = pd.Series(losses).groupby(self.units.codes[judges]).mean()
-            spread = {"score": 1 - losses.mean(), "spread": by_group.var(ddof=0)}
-            found.append({"size": size, **spread, **figures})
+            spread = {"spread": by_group.var(ddof=0), "worst": by_group.max()}
+            found.append({"size": size, "score": 1 - losses.mean(), **spread, **figures})
         return found
 
 
@@ -175,7 +183,10 @@ def _estimates(splits: pd.DataFrame, study: _Study, size: int) -> dict[str, Esti
     n_groups = effective_count(study.units.codes)
     judging = stats.t.ppf(0.975, n_groups - 1) * math.sqrt(splits["spread"].mean() / n_groups)
     half = math.hypot(score.high - score, judging)
-    found = {"score": Estimate(score, max(score - half, 1 - most), min(score + half, 1.0))}
+    most_loss = min(1 - score + half, most)
+    if study.regression and score < 1:  # A rare row may have a huge squared error.
+        most_loss = reach_up(1 - score, half, splits["worst"].max(), n_groups)
+    found = {"score": Estimate(score, 1 - most_loss, min(score + half, 1.0))}
 
     for name in splits.columns.intersection(["disagreement", "risk_gap"]):
         found[name] = mean_of(splits[name], most=most, overlap=overlap)
@@ -292,7 +303,7 @@ def replicability(
         size=study.sizes[-1],
         unit=unit,
         curve=side_by_side(by_size, "size"),
-        splits=splits.drop(columns="spread"),
+        splits=splits.drop(columns=["spread", "worst"]),
         why_no_intervals=why_too_unequal(units.codes),
         regression=regression,
     )

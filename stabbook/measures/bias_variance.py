@@ -26,7 +26,7 @@ from .._checks import (
 from .._fitting import fit_copy, labels_from
 from .._seeding import reseeded
 from ..datasets import Distribution, Empirical
-from .results import Estimate, Result
+from .results import Estimate, Result, reach_up, reaching
 from .running import as_sample, is_regression, run_all, seeds_from
 
 _PARTS = ("noise", "bias", "variance", "error")
@@ -124,6 +124,7 @@ class _Points(NamedTuple):
     truth: Floats  # the best prediction, or each class's probability
     classes: Labels | None = None
     noise_variance: float = 0.0
+    unseen: float = 0.0  # what two more of the wildest target that was passed over would add
 
 
 def _new_points(distribution: Distribution, X: TableLike, n_fits: int, regression: bool) -> _Points:
@@ -153,7 +154,9 @@ def _table_points(
     rows = rows[enough]
     X, y, _ = as_sample(table.X, table.y, regression=regression)
     if regression:
-        return _Points(take(X, rows), judged[:, enough], y[rows])
+        passed_over = np.delete(y, np.intersect1d(rows, samples))
+        unseen = 2 * np.max((passed_over - np.median(y)) ** 2, initial=0) / n_rows
+        return _Points(take(X, rows), judged[:, enough], y[rows], unseen=unseen)
     classes, codes = encode_labels(y)
     return _Points(take(X, rows), judged[:, enough], np.eye(len(classes))[codes[rows]], classes)
 
@@ -185,6 +188,25 @@ def _with_intervals(
     highs = np.maximum(found, corrected) + half
     lows = np.where(np.min(replicas, axis=0) < 0, lows, lows.clip(0))
     return dict(zip(_PARTS, map(Estimate, found, lows, highs)))
+
+
+def _with_long_tails(
+    overall: dict[str, Estimate],
+    by_point: pd.DataFrame,
+    predictions: Floats,
+    drawn: bool,
+    unseen: float,
+) -> dict[str, Estimate]:
+    """Raise the upper ends of squared losses, since a rare fit or point may have a huge one."""
+    by_fit = ((predictions - by_point["main"].to_numpy()) ** 2).mean(axis=1)
+    unseen_fits = 2 * (by_fit.max() - by_fit.mean()) / len(by_fit)
+    raised = dict(overall)
+    for name in ("bias", "variance", "error"):
+        if part := overall[name]:
+            half = part.high - part + (0 if name == "bias" else unseen_fits)
+            largest = by_point[name].max() if drawn else part
+            raised[name] = reaching(part, reach_up(part, half, largest, len(by_point)) + unseen)
+    return raised
 
 
 def bias_variance(
@@ -269,12 +291,15 @@ def bias_variance(
         split = partial(_zero_one, points.classes, points.truth, chose)
 
     overall = _with_intervals(split, points.judged, drawn, rng)
+    by_point = pd.DataFrame(split(points.judged / points.judged.sum(axis=0)))
+    if regression:
+        overall = _with_long_tails(overall, by_point, predictions, drawn, points.unseen)
     noise_known = not isinstance(distribution, Empirical)
     if not noise_known:
         overall["noise"] = Estimate(0, np.nan, np.nan)
     return BiasVariance(
         **overall,
-        points=pd.DataFrame(split(points.judged / points.judged.sum(axis=0))),
+        points=by_point,
         X_eval=points.X,
         predictions=predictions,
         noise_known=noise_known,

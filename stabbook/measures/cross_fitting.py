@@ -20,7 +20,7 @@ from .deletion.refitting import gap, predict
 from .groups import as_groups, effective_count, why_too_unequal
 from .influence import Influence, influence_of
 from .near_ties import can_tie
-from .results import Estimate, mean_of, reach_up, share_of, without_interval
+from .results import Estimate, mean_of, reach_up, reaching, share_of, without_interval
 from .running import as_sample, is_regression, run_all, seeds_from
 
 
@@ -197,15 +197,10 @@ class CrossFit:
             # This sample may have a clear winner where others have near ties. Those are tipped by
             # about one removal in √n, which changes the loss only where one of the two fits errs.
             unseen = 2 * risk.high / math.sqrt(effective_count(self.codes))
-            found["hypothesis"] = _reaching(found["hypothesis"], min(unseen, most))
+            found["hypothesis"] = reaching(found["hypothesis"], min(unseen, most))
             # The row that tips a tie is one on which the rivals differ.
-            found["pointwise"] = _reaching(found["pointwise"], min(2 * unseen, most))
+            found["pointwise"] = reaching(found["pointwise"], min(2 * unseen, most))
         return without_interval(found) if self.why_no_intervals else found
-
-
-def _reaching(estimate: Estimate, high: float) -> Estimate:
-    """Raise an interval's upper end to `high`, if it is lower."""
-    return Estimate(estimate.value, estimate.low, np.maximum(estimate.high, high))
 
 
 class _Fold(NamedTuple):

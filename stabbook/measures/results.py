@@ -140,6 +140,11 @@ def skewed_mean(values: ArrayLike, least: float = 0.0, most: float = math.inf) -
     return Estimate(plain, plain.low, min(high, most))
 
 
+def reaching(estimate: Estimate, high: float) -> Estimate:
+    """Raise an interval's upper end to `high`, if it is lower."""
+    return Estimate(estimate.value, estimate.low, np.maximum(estimate.high, high))
+
+
 def without_interval(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
     """Keep some figures, and withdraw intervals that cannot be trusted."""
     return {name: Estimate(figure, math.nan, math.nan) for name, figure in estimates.items()}

@@ -105,6 +105,16 @@ def _one_sample(
     return study_figures(found, is_regression(estimator)), found.global_influence
 
 
+def _squared_errors(samples: pd.DataFrame, plain: dict[str, Estimate]) -> dict[str, Estimate]:
+    """Allow for a rare sample with a huge risk or training error, in those and in their gap."""
+    risk, training = (
+        skewed_mean(samples[name]) if np.ptp(samples[name]) else plain[name]
+        for name in ("risk", "training_error")
+    )
+    optimism = Estimate(plain["optimism"], risk.low - training.high, risk.high - training.low)
+    return {"risk": risk, "training_error": training, "optimism": optimism}
+
+
 def simulate_stability(
     estimator: BaseEstimator,
     distribution: Distribution,
@@ -164,6 +174,8 @@ def simulate_stability(
     means["optimism"] = mean_of(samples["optimism"], least=-most, most=most)
     for name in ("loo_error", "pointwise", "hypothesis"):
         means[name] = skewed_mean(samples[name], most=most)
+    if is_regression(estimator):
+        means |= _squared_errors(samples, means)
     return SimulatedStability(**means, samples=samples, influences=influences)
 
 
