@@ -13,6 +13,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from .advice import show_advice
+from .audit_intervals import show_audit_intervals
 from .intervals import show_intervals
 from .races import races
 from .replication import show_replication
@@ -67,7 +68,7 @@ if __name__ == "__main__":
     parts: dict[str, Callable[[], None]] = {"scale": show_scale, "races": show_races}
     parts |= {"compile": show_compile, "advice": show_advice, "intervals": show_intervals}
     parts |= {"replication": show_replication, "selection": show_selection}
-    parts |= {"updating": show_updating}
+    parts |= {"updating": show_updating, "audit-intervals": show_audit_intervals}
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"There is no part called {min(unknown)!r}. Choose from {', '.join(parts)}.")
     for part, show in parts.items():

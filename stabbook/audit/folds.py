@@ -28,7 +28,8 @@ class HeldOut(NamedTuple):
     `rows` is indexed by position. It has the row's `fold`, `group` and `label`, the `prediction`,
     its `loss` and `mistake`, and its `instability`: the share of refits that decide otherwise, or a
     regressor's mean shift. With probabilities it has their mean `risk_shift`. A risk or a quantity
-    is in `original`, and its value after one resample in `resampled`.
+    is in `original`, and its value after one resample in `resampled`. That resample alone gives
+    `instability_once` and `risk_shift_once`.
     """
 
     rows: pd.DataFrame
@@ -101,17 +102,19 @@ class Study:
         resamples = [self.groups.rows(rng.choice(units, len(units))) for _ in range(n_resamples)]
         refits = [self.answers(estimator, X, (rows, test)) for rows in resamples]
         again = np.array([refit.decisions for refit in refits])
-        columns["instability"] = gap(again, decided, self.target.regression).mean(axis=0)
+        changes = {"instability": gap(again, decided, self.target.regression) / self.unit**0.5}
         if self.target.regression:
             columns |= {"original": decided, "resampled": again[0]}
         elif chances is not None:
             again = np.array([refit.chances for refit in refits])
             # Half the total change over the classes, which with two is the change in the risk.
-            columns["risk_shift"] = np.abs(again - chances).sum(axis=2).mean(axis=0) / 2
+            changes["risk_shift"] = np.abs(again - chances).sum(axis=2) / 2
             # With more than two classes, the risk is the probability of the likeliest.
             watched = chances.argmax(axis=1) if self.target.event is None else self.target.event
             at = np.arange(len(test)), watched
             columns |= {"original": chances[at], "resampled": again[0][at]}
+        for name, by_refit in changes.items():
+            columns |= {name: by_refit.mean(axis=0), f"{name}_once": by_refit[0]}
         return HeldOut(pd.DataFrame(columns, test), chances)
 
     def hold_out(
@@ -133,5 +136,4 @@ class Study:
         rows["label"] = labels
         rows["loss"] = self.target.losses(labels, Answers(decided, chances)) / self.unit
         rows["mistake"] = self.target.mistakes(labels, decided) / self.unit
-        rows["instability"] /= self.unit**0.5
         return HeldOut(rows, chances)

@@ -174,7 +174,7 @@ def _measure(
 
     columns, notes = usable_columns(model, X)
     if reason := why_too_unequal(study.groups.codes):
-        notes.append(f"The intervals are rough, because {reason}.")
+        notes.append(f"The intervals are wide, because {reason}.")
     estimators = {YOURS: estimator}
     held = {YOURS: own}
     for name, make in Alternatives(estimator, study, columns).makers(given).items():
@@ -200,10 +200,11 @@ def _measure(
         name
         for name, one in held.items()
         if figures[name].get("auc", UNKNOWN).low > 0.5
-        or differences(one.rows, guessing.rows)["gain"].low > 0
+        or differences(one.rows, guessing.rows, target)["gain"].low > 0
     ]
-    gaps = {name: differences(held[name].rows, own.rows) for name in list(held)[1:]}
+    gaps = {name: differences(held[name].rows, own.rows, target) for name in list(held)[1:]}
     judges = [held[name] for name in (YOURS, LINEAR, BAGGED) if name in held]
+    private = ["group", "mistake", *own.rows.filter(like="_once")]
 
     def under_index(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(position=table.index).set_axis(index_of(X)[table.index])
@@ -218,7 +219,7 @@ def _measure(
         max_accuracy_loss=max_accuracy_loss,
         threshold=target.threshold,
         label=target.label,
-        predictions=under_index(own.rows.sort_index().drop(columns=["group", "mistake"])),
+        predictions=under_index(own.rows.sort_index().drop(columns=private)),
         calibration=calibration_of(own, target),
         rows=rows,
         suspects=under_index(find_suspects(judges, target)),

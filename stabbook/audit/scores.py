@@ -1,64 +1,37 @@
-"""Figures of held-out predictions, with intervals that allow for groups and for shared folds."""
+"""The figures of held-out predictions, and the differences between two learners' figures."""
 
 import math
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from .._checks import Floats, Rows
 from ..measures.groups import effective_count
-from ..measures.results import Estimate, mean_of, share_of
+from ..measures.results import Estimate, reaching, share_of
 from .folds import HeldOut
+from .intervals import (
+    OVERLAP,
+    half_width,
+    held_out_loss,
+    held_out_mean,
+    held_out_share,
+    refit_change,
+    refit_difference,
+)
 from .target import Target, balancing_weights
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
-# The folds' models share most of their rows. That about doubles the variance of a held-out mean
-# (Nadeau and Bengio's correction, for any number of folds).
-OVERLAP = 2.0
+_LEAST_LOSS = 0.001  # A smaller loss leaves nothing worth gaining, so a gain is a share of this.
 _SUREST = 0.001  # A probability nearer to 0 or 1 counts as this near, in a calibration slope.
-
-
-def _half_width(deviations: Floats, groups: Rows) -> float:
-    """Give the half-width for a sum of deviations, of which those in one group move together."""
-    effective = effective_count(groups)
-    if effective <= 1:
-        return math.nan
-    variance = (np.bincount(groups, deviations) ** 2).sum() * effective / (effective - 1)
-    return float(stats.t.ppf(0.975, effective - 1) * math.sqrt(OVERLAP * variance))
-
-
-def held_out_mean(values: Floats | pd.Series, groups: Rows, least: float = -math.inf) -> Estimate:
-    """Average a figure over held-out rows."""
-    mean = float(np.mean(values))
-    half = _half_width(np.asarray(values - mean) / len(values), groups)
-    return Estimate(mean, max(mean - half, least), mean + half)
-
-
-def held_out_share(values: Floats, groups: Rows, weights: Floats | None = None) -> Estimate:
-    """Average a share over held-out rows. Even a share of 0 or 1 keeps a binomial interval."""
-    weights = np.ones(len(values)) if weights is None else weights
-    mean = float(np.average(values, weights=weights))
-    half = _half_width(weights * (values - mean) / weights.sum(), groups)
-    by_group = np.bincount(groups, weights)
-    trials = by_group.sum() ** 2 / (by_group**2).sum()
-    counted = share_of(mean * trials, trials)
-    low = min(mean - half, counted.low)
-    high = max(mean + half, counted.high)
-    return Estimate(mean, max(low, 0.0), min(high, 1.0))
-
-
-def _over_folds(values: pd.Series, folds: pd.Series, least: float = -math.inf) -> Estimate:
-    """Average a figure of the refits. A refit moves a fold's rows together, so folds are units."""
-    return mean_of(values.groupby(folds).mean(), least=least)
 
 
 def auc(chances: Floats, outcomes: Floats, groups: Rows) -> Estimate:
     """Give the mean AUC of each class against the rest, with Hanley and McNeil's variance."""
     areas = []
     variances = []
+    sizes = []
     for risks, inside in zip(chances.T, outcomes.T == 1):
         if inside.all() or not inside.any():
             continue
@@ -67,13 +40,17 @@ def auc(chances: Floats, outcomes: Floats, groups: Rows) -> Estimate:
         among_few = (few - 1) * (area / (2 - area) - area**2)
         among_many = (many - 1) * (2 * area**2 / (1 + area) - area**2)
         areas.append(area)
+        sizes.append(few)
         variances.append((area * (1 - area) + among_few + among_many) / (few * many))
     if not areas:
         return UNKNOWN
     # Each pair of rows is counted for both of its classes.
     half = 1.96 * math.sqrt(OVERLAP * np.mean(variances) * 2 / len(areas))
     area = np.mean(areas)
-    return Estimate(area, max(area - half, 0.0), min(area + half, 1.0))
+    # That variance vanishes at an area of 1, so the rows also count as binomial trials.
+    counted = share_of(area * sum(sizes), sum(sizes))
+    low = np.clip(area - half, 0, counted.low)
+    return Estimate(area, low, np.clip(area + half, counted.high, 1))
 
 
 def calibration_slope(risks: Floats, outcomes: Floats, groups: Rows) -> Estimate:
@@ -89,7 +66,7 @@ def calibration_slope(risks: Floats, outcomes: Floats, groups: Rows) -> Estimate
         pulls = np.linalg.solve(curvature, (design * (outcomes - fitted)[:, None]).T)
         weights += pulls.sum(axis=1)
         if np.abs(pulls.sum(axis=1)).max() < 1e-8:
-            half = _half_width(pulls[1], groups)
+            half = half_width(pulls[1], groups)
             return Estimate(weights[1], weights[1] - half, weights[1] + half)
     return UNKNOWN
 
@@ -105,9 +82,12 @@ def figures_of(held: HeldOut, target: Target) -> dict[str, Estimate]:
     rows, chances = held
     groups = rows["group"].to_numpy()
     labels = rows["label"].to_numpy()
-    figures = {"instability": _over_folds(rows["instability"], rows["fold"], least=0)}
+    figures = {"instability": refit_change(rows, "instability", target.most_change)}
     if target.regression:
-        error = held_out_mean(rows["loss"], groups, least=0)
+        error = held_out_loss(rows["loss"], groups)
+        if error:  # The noise moves the refits, so where it may be larger, they may move more.
+            shift = figures["instability"]
+            figures["instability"] = reaching(shift, shift * math.sqrt(error.high / error))
         return figures | {"r2": Estimate(1 - error, 1 - error.high, 1 - error.low)}
 
     right = (rows["prediction"] == rows["label"]).to_numpy(float)
@@ -115,25 +95,34 @@ def figures_of(held: HeldOut, target: Target) -> dict[str, Estimate]:
     figures["balanced_accuracy"] = held_out_share(right, groups, balancing_weights(labels))
     if chances is not None:
         risks = rows["original"].to_numpy()
-        figures["brier"] = held_out_mean(target.brier(labels, chances), groups, least=0)
+        worst = 1 if len(target.classes) == 2 else 2
+        figures["brier"] = held_out_loss(target.brier(labels, chances), groups, worst)
         figures["auc"] = auc(chances, target.outcomes(labels), groups)
         figures["calibration_slope"] = calibration_slope(risks, _came(held, target), groups)
-        figures["risk_shift"] = _over_folds(rows["risk_shift"], rows["fold"], least=0)
+        figures["risk_shift"] = refit_change(rows, "risk_shift", target.most_change)
     return figures
 
 
-def differences(theirs: pd.DataFrame, yours: pd.DataFrame) -> dict[str, Estimate]:
+def _gain(theirs: pd.Series, yours: pd.Series, groups: Rows) -> Estimate:
+    """Give the share of your loss that theirs saves."""
+    saved = held_out_mean(yours - theirs, groups)
+    own = held_out_loss(yours, groups)
+    # An excess can be many times your loss, and then the doubt about that loss matters too.
+    low = saved.low / max(own.low if saved.low < 0 else own, _LEAST_LOSS)
+    high = saved.high / max(own.high if saved.high < 0 else own, _LEAST_LOSS)
+    return Estimate(saved / max(own, _LEAST_LOSS), low, high)
+
+
+def differences(theirs: pd.DataFrame, yours: pd.DataFrame, target: Target) -> dict[str, Estimate]:
     """Compare two learners' rows in pairs. `gain` is the share of your loss that theirs saves."""
     groups = yours["group"].to_numpy()
-    # A loss near zero leaves nothing worth gaining, so the share is taken of at least 0.001.
-    own_loss = max(yours["loss"].mean(), 0.001)
     found = {
-        "gain": held_out_mean((yours["loss"] - theirs["loss"]) / own_loss, groups),
+        "gain": _gain(theirs["loss"], yours["loss"], groups),
         "score": held_out_mean(yours["mistake"] - theirs["mistake"], groups),
     }
     for name in ("instability", "risk_shift"):
         if name in theirs and name in yours:
-            found[name] = _over_folds(theirs[name] - yours[name], yours["fold"])
+            found[name] = refit_difference(theirs, yours, name, target.most_change)
     return found
 
 

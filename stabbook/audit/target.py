@@ -45,6 +45,11 @@ class Target:
         """The class whose probability is the risk."""
         return None if self.event is None else self.counts.index[self.event]
 
+    @property
+    def most_change(self) -> float:
+        """How far a refit can move a decision or a risk. A quantity has no limit."""
+        return np.inf if self.regression else 1.0
+
     def answers(self, model: BaseEstimator, X: TableLike) -> Answers:
         """Ask a fitted model about some rows."""
         decided = decisions(model, X, self.classes, self.event, self.threshold)

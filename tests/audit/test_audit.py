@@ -237,6 +237,7 @@ def test_very_unequal_groups_are_named_as_the_cause_of_wide_intervals():
     groups = np.where(np.arange(200) % 4, -1, np.arange(200))
     found = quick(LinearRegression(), X, y + X[:, 0], groups=groups)
     assert "unequal" in " ".join(found.notes) and "nan" not in str(found)
+    assert quick(LogisticRegression(), X, y, groups=groups).figure("brier").high <= 1
 
 
 def test_repeated_index_labels_are_told_apart_by_position():

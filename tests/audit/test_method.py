@@ -12,7 +12,8 @@ import stabbook as sb
 from quick_audits import TREE
 from stabbook.audit.copies import copies_in
 from stabbook.audit.folds import Study
-from stabbook.audit.scores import auc, calibration_slope, differences, held_out_share
+from stabbook.audit.intervals import held_out_share
+from stabbook.audit.scores import auc, calibration_slope, differences
 from stabbook.audit.target import target_of
 from stabbook.measures.groups import as_groups
 
@@ -77,7 +78,8 @@ def test_an_equal_learner_is_seldom_called_steadier_or_better_and_a_better_one_i
         study = study_of(y, seed=seed)
         # Any four of the five columns pose the same problem.
         pair = [(rival, X[:, :4]), (sb.GreedyTreeClassifier(), X[:, 1:])]
-        gaps = differences(*(study.hold_out("", learner, A).rows for learner, A in pair))
+        theirs, yours = (study.hold_out("", learner, A).rows for learner, A in pair)
+        gaps = differences(theirs, yours, study.target)
         return gaps["instability"].high < 0, gaps["gain"].low > 0
 
     equal = np.mean([clearly(seed, sb.GreedyTreeClassifier()) for seed in range(40)], axis=0)
