@@ -51,7 +51,7 @@ class Study:
     n_jobs: int | None
     progress: bool
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The unit of a loss: the variance of a quantity, and otherwise 1."""
         return self.y.var() if self.target.regression else 1.0

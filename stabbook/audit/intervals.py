@@ -70,8 +70,7 @@ def _between_refits(values: pd.Series, once: pd.Series, folds: pd.Series) -> flo
 
 def _upwards(half: float, mean: float) -> float:
     """Stretch a half-width upwards, as a factor: refits mostly move little, and at times a lot."""
-    with np.errstate(over="ignore"):  # Two folds can leave no upper end at all.
-        return mean * np.expm1(half / mean) if mean else half
+    return reach_up(mean, half, largest=mean, n=1) - mean if mean else half
 
 
 def refit_change(rows: pd.DataFrame, name: str, most: float) -> Estimate:

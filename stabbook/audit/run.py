@@ -26,7 +26,7 @@ from .folds import Study
 from .names import BAGGED, BUILT_IN, LINEAR, OPTIMAL, STABLE, YOURS
 from .quiet import each_warning_once
 from .removals import influential_rows, remembers, same_tree, stabilities
-from .scores import UNKNOWN, calibration_of, differences, estimates_frame, figures_of
+from .scores import UNKNOWN, calibration_of, differences, estimates_frame, figures_of, gain
 from .suspects import find_suspects
 from .tables.columns import ID_NAME
 from .target import Target, target_of
@@ -199,8 +199,7 @@ def _measure(
     informed = [
         name
         for name, one in held.items()
-        if figures[name].get("auc", UNKNOWN).low > 0.5
-        or differences(one.rows, guessing.rows, target)["gain"].low > 0
+        if figures[name].get("auc", UNKNOWN).low > 0.5 or gain(one.rows, guessing.rows).low > 0
     ]
     gaps = {name: differences(held[name].rows, own.rows, target) for name in list(held)[1:]}
     judges = [held[name] for name in (YOURS, LINEAR, BAGGED) if name in held]

@@ -103,10 +103,11 @@ def figures_of(held: HeldOut, target: Target) -> dict[str, Estimate]:
     return figures
 
 
-def _gain(theirs: pd.Series, yours: pd.Series, groups: Rows) -> Estimate:
+def gain(theirs: pd.DataFrame, yours: pd.DataFrame) -> Estimate:
     """Give the share of your loss that theirs saves."""
-    saved = held_out_mean(yours - theirs, groups)
-    own = held_out_loss(yours, groups)
+    groups = yours["group"].to_numpy()
+    saved = held_out_mean(yours["loss"] - theirs["loss"], groups)
+    own = held_out_loss(yours["loss"], groups)
     # An excess can be many times your loss, and then the doubt about that loss matters too.
     low = saved.low / max(own.low if saved.low < 0 else own, _LEAST_LOSS)
     high = saved.high / max(own.high if saved.high < 0 else own, _LEAST_LOSS)
@@ -114,10 +115,10 @@ def _gain(theirs: pd.Series, yours: pd.Series, groups: Rows) -> Estimate:
 
 
 def differences(theirs: pd.DataFrame, yours: pd.DataFrame, target: Target) -> dict[str, Estimate]:
-    """Compare two learners' rows in pairs. `gain` is the share of your loss that theirs saves."""
+    """Compare two learners' rows in pairs."""
     groups = yours["group"].to_numpy()
     found = {
-        "gain": _gain(theirs["loss"], yours["loss"], groups),
+        "gain": gain(theirs, yours),
         "score": held_out_mean(yours["mistake"] - theirs["mistake"], groups),
     }
     for name in ("instability", "risk_shift"):

@@ -55,7 +55,7 @@ def export_sql(
     The tree may be ours or scikit-learn's. Labels and categories must be text, numbers or booleans.
     NULL and NaN are missing values. The first ``WHEN`` that holds decides, so their order matters.
     Text in place of a number, or an unknown level of an ordered column, gives NULL or an error.
-    In SQLite, so does a widened single on a threshold of a tree that was stored before version 0.4.
+    In SQLite, so does a float32 value on a threshold of a tree stored before version 0.4.
 
     Parameters
     ----------
